@@ -1,0 +1,34 @@
+"""A zoo of Bayesian occupancy models."""
+
+from importlib import import_module
+from typing import Any
+
+__version__ = "0.1.0"
+
+# Names load on first use, so that the command line starts at once.
+_HOMES = {
+    "InputError": "errors",
+    "OcczooWarning": "errors",
+    "Survey": "survey",
+    "design": "survey",
+    "read_survey": "survey",
+    "Prior": "predictors.priors",
+    "Occupancy": "zoo.occupancy",
+    "Cooccurrence": "zoo.cooccurrence",
+    "Fit": "results.fit",
+    "load": "results.storage",
+    "compare": "criticism.comparison",
+}
+__all__ = [*_HOMES, "datasets"]
+
+
+def __getattr__(name: str) -> Any:
+    if name == "datasets":
+        return import_module("occzoo.datasets")
+    if name not in _HOMES:
+        raise AttributeError(f"module 'occzoo' has no attribute {name!r}")
+    return getattr(import_module(f"occzoo.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__
