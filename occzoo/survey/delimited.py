@@ -1,0 +1,135 @@
+"""A delimited text file becomes a grid of text cells under its header."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Collection, Iterator
+from itertools import islice
+from pathlib import Path
+
+import pandas as pd
+
+from occzoo.errors import InputError
+
+MAX_FILE_BYTES = 250_000_000
+ROW_NAME = "row_name"
+# Commas come last, so that a tie goes to the separator that cannot be a decimal mark.
+_SEPARATORS = "\t;|,"
+_SAMPLE_ROWS = 200
+_SUMMARY = re.compile(r"(grand )?(totals?|sum|average):?", re.IGNORECASE)
+
+
+def read_grid(path: Path, expected: Collection[str] = ()) -> tuple[pd.DataFrame, str]:
+    """The cells, indexed by line number, and the separator. `expected` names help to find the header."""
+    text = _read_text(path)
+    separator = _separator(text, expected)
+    try:
+        numbered = list(_rows(text, separator, strict=False))
+        if separator != " " and text.count('"') % 2:
+            # An unclosed quote would swallow the rows that follow it.
+            list(_rows(text, separator, strict=True))
+    except csv.Error as error:
+        raise InputError(f"{path.name} is not a well-formed table ({error}). Check its quotes.") from None
+    if not numbered:
+        raise InputError(f"{path.name} is empty.")
+    start = _header_position([row for _, row in numbered[:_SAMPLE_ROWS]], expected)
+    header, body = [cell.strip() for cell in numbered[start][1]], numbered[start + 1 :]
+    if not body:
+        raise InputError(f"{path.name} has a header but no rows.")
+    if header[-1] and all(len(row) == len(header) + 1 for _, row in body) and any(r[-1] for _, r in body):
+        header = ["", *header]  # R's write.table gives its row names no heading.
+    while not header[-1]:
+        header.pop()
+    _check_rows(body, len(header), path.name)
+    cells = [row[: len(header)] for _, row in body]
+    grid = pd.DataFrame(cells, index=[line for line, _ in body], dtype=object)
+    return _name_columns(grid, header, path.name), separator
+
+
+def _read_text(path: Path) -> str:
+    if path.suffix.lower() in (".xlsx", ".xls", ".ods", ".zip", ".gz", ".rds", ".rda", ".rdata"):
+        raise InputError(f"{path.name} is not a text table. Save it as CSV, or pass a DataFrame.")
+    try:
+        if path.stat().st_size > MAX_FILE_BYTES:
+            raise InputError(
+                f"{path.name} is over the limit of {MAX_FILE_BYTES // 10**6} MB. Pass it as a DataFrame."
+            )
+        text = path.read_text(encoding="utf-8-sig")
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
+    except UnicodeDecodeError:
+        text = "\0"
+    if "\0" in text:
+        raise InputError(f'{path.name} is not UTF-8 text. Save it with that encoding ("CSV UTF-8" in Excel).')
+    return text
+
+
+def _rows(text: str, separator: str, strict: bool = False) -> Iterator[tuple[int, list[str]]]:
+    """The rows that hold anything, with their line numbers."""
+    lines = io.StringIO(text)
+    reader = csv.reader(
+        map(str.strip, lines) if separator == " " else lines,
+        delimiter=separator,
+        skipinitialspace=True,
+        strict=strict,
+    )
+    return ((reader.line_num, row) for row in reader if "".join(row).strip())
+
+
+def _separator(text: str, expected: Collection[str]) -> str:
+    """The separator that gives the most rows one width."""
+    sample = text[:1_000_000]
+
+    def agreement(separator: str) -> float:
+        try:
+            widths = Counter(len(row) for _, row in islice(_rows(sample, separator), _SAMPLE_ROWS))
+        except csv.Error:
+            return 0
+        split = [count for width, count in widths.items() if width > 1]
+        return max(split) / widths.total() if split and sum(split) >= widths[1] / 4 else 0
+
+    best = max(_SEPARATORS, key=agreement)
+    if agreement(best):
+        return best
+    one_column = sample.lstrip().partition("\n")[0].strip(' "').casefold() in expected
+    return " " if not one_column and agreement(" ") > 0.5 else ","
+
+
+def _header_position(rows: list[list[str]], expected: Collection[str]) -> int:
+    """Titles and notes above the header fill few of the table's columns."""
+    filled = [[cell.strip().casefold() for cell in row if cell.strip()] for row in rows]
+    widest = max(map(len, filled[len(filled) // 2 :]))
+    wide = [i for i, cells in enumerate(filled) if 2 * len(cells) > widest]
+    named = [i for i in wide if any(cell in expected for cell in filled[i])]
+    if named:
+        return named[0]
+    # A header may lack the name of its first column, and nothing else.
+    full = [i for i, cells in enumerate(filled) if len(cells) >= widest - (not rows[i][0].strip())]
+    return wide[0] if len(rows[wide[0]]) == widest - 1 and len(filled[wide[0]]) > 2 else full[0]
+
+
+def _check_rows(body: list[tuple[int, list[str]]], width: int, name: str) -> None:
+    for line, row in body:
+        if len(row) < width or (len(row) > width and "".join(row[width:]).strip()):
+            remedy = (
+                "Give every row all its cells (NA where missing), and remove any notes."
+                if len(row) < width
+                else "Name every column, and quote any cell that holds the separator."
+            )
+            raise InputError(
+                f"{name}, line {line} (starting {row[0][:40]!r}) has {len(row)} cells, "
+                f"but the header names {width}. {remedy}"
+            )
+    line, last = body[-1]
+    first_cell = next(cell.strip() for cell in last if cell.strip())
+    if _SUMMARY.fullmatch(first_cell) and sum(first_cell in row for _, row in body) == 1:
+        raise InputError(f"{name}, line {line} is a summary row ({first_cell!r}), not data. Remove it.")
+
+
+def _name_columns(grid: pd.DataFrame, header: list[str], name: str) -> pd.DataFrame:
+    kept = [i for i, heading in enumerate(header) if heading or "".join(grid[i]).strip()]
+    for i in kept[1:]:
+        if not header[i]:
+            raise InputError(f"In {name}, column {i + 1} has values but no name. Name it or remove it.")
+    return grid[kept].set_axis([header[i] or ROW_NAME for i in kept], axis="columns")

@@ -1,0 +1,165 @@
+"""The keywords of `read_survey`, and the columns that they point to."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, fields, replace
+from numbers import Real
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+
+from occzoo.errors import InputError, listing, suggestion
+from occzoo.survey import cells
+from occzoo.survey.delimited import ROW_NAME
+from occzoo.survey.tables import Source, Table, are_row_numbers, load_table
+
+ID_ROLES = ("site", "species", "season", "unit", "visit")
+# Visit covariates that models know by these names.
+MEASURES = ("effort", "trials", "limit")
+
+
+@dataclass(frozen=True)
+class Roles:
+    site: str | None = None
+    species: str | Sequence[str] | None = None
+    season: str | None = None
+    unit: str | None = None
+    visit: str | None = None
+    y: str | Sequence[str] | None = None
+    effort: Source | Literal[False] | None = None
+    trials: str | Literal[False] | None = None
+    limit: str | None = None
+    traits: Source | None = None
+    season_order: Sequence[Any] | None = None
+    full_effort: float | None = None
+    factors: Sequence[str] = ()
+    decimal: str | None = None
+    dayfirst: bool | None = None
+
+    @classmethod
+    def from_keywords(cls, keywords: Mapping[str, Any]) -> "Roles":
+        known = [field.name for field in fields(cls)]
+        given = {key: value for key, value in keywords.items() if value is not None}
+        for key, value in given.items():
+            if key not in known:
+                raise InputError(f"read_survey has no keyword {key!r}. {suggestion(key, known)}")
+            given[key] = _checked(key, value)
+        return cls(**given)
+
+    def name_of(self, role: str) -> str | None:
+        """The column name to look for: the keyword's, else the role's own unless another role took it."""
+        stated = getattr(self, role)
+        if isinstance(stated, str):
+            return stated
+        named = [getattr(self, other) for other in (*ID_ROLES, "y", *MEASURES)]
+        taken = {name.casefold() for name in named if isinstance(name, str)}
+        return None if stated is not None or role in taken or role in ("unit", "limit") else role
+
+    def load(self, source: Source, title: str) -> Table:
+        """Read a table with its ids as text, its stated factors as such, and no empty rows."""
+        ids = [name for role in ID_ROLES for name in (self.name_of(role), role) if name and name != "unit"]
+        ids += [self.unit] if self.unit else []
+        table = load_table(source, title, [*ids, *self.factors], self.decimal, self.dayfirst)
+        frame = table.frame.dropna(how="all")
+        if frame.empty:
+            raise InputError(f"There are no rows in {table.name}.")
+        for column in filter(None, map(table.find, self.factors)):
+            if cells.is_text(frame[column]):
+                levels = sorted(frame[column].dropna().unique(), key=cells.natural_key)
+                frame[column] = frame[column].astype(pd.CategoricalDtype(levels))
+        return replace(table, frame=frame)
+
+    def id_columns(self, table: Table, wanted: Iterable[str], strict: bool = False) -> dict[str, str]:
+        """The table's column for each role that it has. If `strict`, a keyword must match a column."""
+        found = {}
+        for role in wanted:
+            name = self.name_of(role)
+            if name is None:
+                continue
+            column = table.find(name)
+            if column is None and strict and getattr(self, role) and name != ROW_NAME:
+                raise InputError(f"{role}={name!r} is not in {table.name}. {suggestion(name, table.frame)}")
+            if column := column or table.find(role):
+                found[role] = column
+        if len(set(found.values())) < len(found):
+            shared = [role for role, column in found.items() if list(found.values()).count(column) > 1]
+            raise InputError(f"One column of {table.name} cannot have the roles {listing(shared)}.")
+        return found
+
+
+def _checked(key: str, value: Any) -> Any:
+    if key == "factors" and isinstance(value, str):
+        return (value,)
+    if key in ("species", "y", "factors", "season_order") and pd.api.types.is_list_like(value):
+        labels = tuple(map(cells.label, value))
+        if len(set(labels)) < len(labels) or (not labels and key != "factors"):
+            raise InputError(f"{key}= must list each name once. It has: {listing(labels)}.")
+        return labels
+    if key == "full_effort":
+        valid, expected = isinstance(value, Real) and 0 < float(value) < np.inf, "a positive number"
+    elif key == "dayfirst":
+        valid, expected = isinstance(value, bool), "True or False"
+    elif key in ("season_order", "factors"):
+        valid, expected = False, "a list"
+    else:
+        valid = isinstance(value, str) or key in ("effort", "traits") or (key == "trials" and value is False)
+        expected = "text, such as the name of a column"
+    if not valid:
+        raise InputError(f"{key}= takes {expected}, not {value!r:.60}.")
+    return value
+
+
+def row_names_as(role: str, table: Table, allowed: bool = True) -> str:
+    """Fall back on an unnamed first column, unless that would amount to joining on row order."""
+    has_names = ROW_NAME in table.frame
+    if has_names and allowed and not are_row_numbers(table.frame[ROW_NAME]):
+        return ROW_NAME
+    hint = f" If its unnamed first column holds them, pass {role}={ROW_NAME!r}." if has_names else ""
+    raise InputError(
+        f"There is no {role!r} column in {table.name}, whose columns are {listing(table.frame)}. "
+        f"Name the column of {role} ids with {role}=, and call it the same in every table.{hint}"
+    )
+
+
+def read_ids(table: Table, columns: Mapping[str, str]) -> pd.DataFrame:
+    """The id columns under their roles' names. No row may lack one."""
+    for role, column in columns.items():
+        absent = table.frame[column].isna().to_numpy()
+        if absent.any():
+            raise InputError(
+                f"In {table.where(int(absent.argmax()))}, the {role} (column {column!r}) is missing. "
+                "Fill it in on every row, or remove the row."
+            )
+    return pd.DataFrame({role: table.frame[column] for role, column in columns.items()}).reset_index(
+        drop=True
+    )
+
+
+def describe(ids: pd.DataFrame, position: int) -> str:
+    """Such as: site 'A', season '2001', visit 3."""
+    values = {role: ids[role].iloc[position] for role in ID_ROLES if role in ids}
+    return ", ".join(
+        f"visit {cells.label(value)}" if role == "visit" else f"{role} {value!r}"
+        for role, value in values.items()
+    )
+
+
+def read_amounts(table: Table, column: str, ids: pd.DataFrame, remedy: str = "") -> pd.Series:
+    """A column of finite numbers that are not negative, or missing."""
+    given = table.frame[column].reset_index(drop=True)
+    if given.dtype.kind in "biuf":
+        numbers, present = given.astype("float64"), given.notna()
+    else:
+        text = cells.as_text(given)
+        present = text.notna() & ~text.str.lower().isin(cells.MISSING_AMONG_NUMBERS)
+        numbers = cells.as_numbers(text.str.lower().replace({"true": "1", "false": "0"})).astype("float64")
+        if (row := cells.spoiled_number(text.where(present))) is not None and np.isnan(numbers[row]):
+            present &= present.index == row  # Point at the typo, not at a decimal comma beside it.
+    faulty = (present & ~(np.isfinite(numbers) & (numbers >= 0))).to_numpy()
+    if faulty.any():
+        row = int(faulty.argmax())
+        raise InputError(
+            f"In {table.where(row)} ({describe(ids, row)}), column {column!r} holds "
+            f"{cells.label(given[row])!r}. Write a number that is 0 or more, or NA.{remedy}"
+        )
+    return numbers

@@ -1,0 +1,254 @@
+"""The Survey: detections and their covariates, validated once and immutable."""
+
+import warnings
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from occzoo.errors import InputError, OcczooWarning
+from occzoo.survey import cells, subsets, views
+from occzoo.survey.covariates import column_at, constant_at, is_by_species, serve
+from occzoo.survey.layouts import set_aside
+from occzoo.survey.pca import Component
+from occzoo.survey.plan import LEVELS, Plan
+from occzoo.survey.roles import MEASURES
+from occzoo.survey.state import plan_from_state, plan_to_state
+
+
+def _read_only(array: np.ndarray) -> np.ndarray:
+    array.flags.writeable = False
+    return array.view()
+
+
+class Survey:
+    """Made by `read_survey` or `design`. Methods return new surveys."""
+
+    __slots__ = ("_cache", "_has_records", "_plan", "_truth", "_y")
+
+    def __init__(self, plan: Plan, y: np.ndarray, has_records: bool = True, truth: Any = None) -> None:
+        self._plan, self._y, self._has_records, self._truth = plan, y, has_records, truth
+        self._cache: dict[str, pd.DataFrame] = {}
+
+    @property
+    def sites(self) -> pd.DataFrame:
+        """Site covariates by site id, with the detections' columns that are constant at every site."""
+        if "sites" not in self._cache:
+            plan = self._plan
+            table = plan.tables["site"].copy(deep=False)
+            for name in plan.tables["visit"]:
+                if name not in (*table, *MEASURES, *plan.conflicts) and not is_by_species(plan, name):
+                    values = constant_at(plan, "site", name)
+                    if values is not None and values.notna().any():
+                        table[name] = values
+            self._cache["sites"] = table.set_axis(pd.Index(plan.sites, name="site", dtype="str"))
+        return self._cache["sites"].copy(deep=False)
+
+    @property
+    def visits(self) -> pd.DataFrame:
+        """A row for each surveyed visit: its ids, then its covariates."""
+        if "visits" not in self._cache:
+            plan = self._plan
+            covariates = cells.take_rows(plan.tables["visit"], np.arange(plan.n_visits))
+            self._cache["visits"] = pd.concat([plan.ids(plan.keys_at("visit")), covariates], axis="columns")
+        return self._cache["visits"].copy(deep=False)
+
+    @property
+    def traits(self) -> pd.DataFrame:
+        return self._plan.tables["trait"].set_axis(pd.Index(self.species, name="species", dtype="str"))
+
+    @property
+    def species(self) -> tuple[str, ...]:
+        return self._plan.species
+
+    @property
+    def seasons(self) -> tuple[str, ...]:
+        return self._plan.seasons
+
+    @property
+    def seasons_ordered(self) -> bool:
+        """False if the seasons are merely in the order in which they first appeared."""
+        return self._plan.seasons_ordered
+
+    @property
+    def units(self) -> tuple[str, ...]:
+        return self._plan.units
+
+    @property
+    def site_index(self) -> np.ndarray:
+        return _read_only(self._plan.indices)[0]
+
+    @property
+    def season_index(self) -> np.ndarray:
+        return _read_only(self._plan.indices)[1]
+
+    @property
+    def unit_index(self) -> np.ndarray:
+        return _read_only(self._plan.indices)[2]
+
+    @property
+    def y(self) -> np.ndarray:
+        """Visits by species, NaN where a species was unrecorded."""
+        return _read_only(self._y)
+
+    @property
+    def full_effort(self) -> float | None:
+        """The effort of a full occasion, or None if the survey has no effort."""
+        return self._plan.full_effort
+
+    @property
+    def has_records(self) -> bool:
+        return self._has_records
+
+    @property
+    def truth(self) -> Any:
+        """What a simulation drew, or None."""
+        return self._truth
+
+    @property
+    def derived(self) -> dict[str, Component]:
+        return dict(self._plan.derived)
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        """Every name that `covariates` knows, ids included."""
+        return (*self._plan.covariate_names, *self._plan.id_names)
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """What was left out in reading, or by `drop_missing`."""
+        return self._plan.notes
+
+    def covariates(
+        self, level: str, columns: Iterable[str], species: str | None = None, needed: np.ndarray | None = None
+    ) -> pd.DataFrame:
+        """The columns at the rows of a level.
+
+        "site" has a row a site, "season" and "unit" their full grids with sites changing slowest, and
+        "visit" the rows of `visits`. Values may be missing only where the mask `needed` is False.
+        """
+        return serve(self._plan, level, columns, species, needed)
+
+    def with_y(self, y: np.ndarray, truth: Any = None) -> "Survey":
+        """The same design with another response, which is not validated."""
+        response = np.array(y, dtype="float64", order="C")
+        if response.shape != self._y.shape:
+            raise InputError(
+                f"y must have the shape {self._y.shape}, visits by species, not {response.shape}."
+            )
+        survey = Survey(self._plan, response, True, truth)
+        survey._cache = self._cache
+        return survey
+
+    def without_records(self) -> "Survey":
+        """The design alone: zeros wherever a species was recorded."""
+        return Survey(self._plan, self._y * 0, has_records=False)
+
+    def select(self, species: Any = None, seasons: Any = None, sites: Any = None) -> "Survey":
+        """A subset, in this survey's order. Each argument is a label, a list of labels or a boolean mask."""
+        return Survey(*subsets.select(self._plan, self._y, species, seasons, sites), self._has_records)
+
+    def drop_missing(self, *columns: str) -> "Survey":
+        """Treat visits that lack these covariates as not surveyed, and remove sites that lack theirs."""
+        names = [name for item in columns for name in ([item] if isinstance(item, str) else item)]
+        plan, y, message = subsets.drop_missing(self._plan, self._y, names)
+        if not message:
+            return self
+        warnings.warn(message, OcczooWarning, stacklevel=2)
+        return Survey(plan, y, self._has_records)
+
+    def with_pca(self, name: str, columns: Iterable[str]) -> "Survey":
+        """Add the first principal component of the standardised columns; the first loads positively."""
+        plan, names = self._plan, [columns] if isinstance(columns, str) else list(columns)
+        if name in self.columns:
+            raise InputError(f"The survey already has a column {name!r}. Give the component another name.")
+        if len(set(names)) < max(len(names), 2):
+            raise InputError(f"with_pca needs two or more distinct columns, not {names}.")
+        constant = (at for at in LEVELS if all(constant_at(plan, at, raw) is not None for raw in names))
+        level = next(constant, "visit")
+        table = pd.DataFrame({raw: column_at(plan, level, raw) for raw in names})
+        recipe = Component.fit(table)
+        # Unsurveyed visits follow the surveyed ones, and are left missing.
+        scores = pd.Series(recipe.scores(table))
+        plan = plan.with_tables(**{level: plan.tables[level].assign(**{name: scores})})
+        plan = replace(plan, derived={**plan.derived, name: recipe})
+        return Survey(plan, self._y, self._has_records, self._truth)
+
+    def complete(self, newdata: pd.DataFrame) -> pd.DataFrame:
+        """Add each principal component that `newdata` lacks but has the raw columns for."""
+        completed = newdata.copy(deep=False)
+        for name, recipe in self._plan.derived.items():
+            if name not in completed and all(raw in completed for raw in recipe.columns):
+                completed[name] = recipe.scores(completed)
+        return completed
+
+    def to_frame(self) -> pd.DataFrame:
+        """Long form: a row for each species recorded on each visit."""
+        plan = self._plan
+        rows, species = np.nonzero(~np.isnan(self._y))
+        frame = cells.take_rows(self.visits, rows).rename(columns={n: set_aside(n) for n in ("y", "species")})
+        frame.insert(len(plan.id_names), "y", self._y[rows, species])
+        if self.species != ("",):
+            frame.insert(1, "species", pd.array(self.species, dtype="str").take(species))
+        by_record = cells.take_rows(plan.tables["record"], rows * len(self.species) + species)
+        return pd.concat([frame, by_record.rename(columns={n: set_aside(n) for n in frame})], axis="columns")
+
+    def naive_occupancy(self) -> pd.Series:
+        """By species, the share of the sites surveyed for it at which it was ever detected."""
+        return views.species_summary(self)["naive_occupancy"]
+
+    def codetections(self) -> pd.DataFrame:
+        """By pair: the sites at which each species was detected, and the sites and visits with both."""
+        return views.codetections(self)
+
+    def to_state(self) -> dict[str, Any]:
+        """Everything but `truth`, as nested dicts and lists of JSON values and numeric arrays."""
+        return plan_to_state(self._plan) | {"y": self._y.copy(), "has_records": self._has_records}
+
+    @classmethod
+    def from_state(cls, state: Mapping[str, Any]) -> "Survey":
+        return cls(plan_from_state(state), np.array(state["y"], dtype="float64"), bool(state["has_records"]))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Survey, (self._plan, self._y, self._has_records, self._truth)
+
+    def __eq__(self, other: object) -> bool:
+        """Whether a model would see the same data. Column order, notes and `truth` do not count."""
+        if not isinstance(other, Survey):
+            return NotImplemented
+        mine, theirs = self._plan, other._plan
+        facts = ("sites", "species", "seasons", "units", "seasons_ordered", "full_effort", "derived")
+        return (
+            all(getattr(mine, fact) == getattr(theirs, fact) for fact in facts)
+            and self._has_records == other._has_records
+            and np.array_equal(mine.keys_at("visit"), theirs.keys_at("visit"))
+            and np.array_equal(self._y, other._y, equal_nan=True)
+            and (mine is theirs or _same_covariates(mine, theirs))
+        )
+
+    def __repr__(self) -> str:
+        return views.as_text(self)
+
+    def _repr_html_(self) -> str:
+        return views.as_html(self)
+
+
+def _same_covariates(one: Plan, other: Plan) -> bool:
+    if set(one.covariate_names) != set(other.covariate_names) or set(one.conflicts) != set(other.conflicts):
+        return False
+    for name in set(one.covariate_names) - set(one.conflicts):
+        by_species = is_by_species(one, name) or is_by_species(other, name)
+        for species in one.species if by_species else one.species[:1]:
+            for level in ("visit", "unit"):
+                if not _same_column(*(constant_at(plan, level, name, species) for plan in (one, other))):
+                    return False
+    return True
+
+
+def _same_column(left: pd.Series | None, right: pd.Series | None) -> bool:
+    if left is None or right is None:
+        return left is right
+    levels = [list(getattr(values.dtype, "categories", [])) for values in (left, right)]
+    return levels[0] == levels[1] and (left.equals(right) or not cells.differs(left, right).any())

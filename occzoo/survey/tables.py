@@ -1,0 +1,176 @@
+"""The one place where a file or a DataFrame becomes a typed table."""
+
+import os
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from occzoo.errors import InputError, listing
+from occzoo.survey import cells
+from occzoo.survey.dates import AmbiguousDates, as_dates
+from occzoo.survey.delimited import ROW_NAME, read_grid
+
+type Source = str | os.PathLike[str] | pd.DataFrame
+
+
+@dataclass(frozen=True)
+class Table:
+    """A typed table that can say where its cells came from. The index counts lines, or rows from 1."""
+
+    frame: pd.DataFrame
+    name: str
+    row_word: str
+
+    def where(self, position: int) -> str:
+        return f"{self.name}, {self.row_word} {self.frame.index[position]}"
+
+    def find(self, name: str) -> str | None:
+        """The column of this name, in any letter case."""
+        if name in self.frame:
+            return name
+        matches = [column for column in self.frame if column.casefold() == name.strip().casefold()]
+        if len(matches) > 1:
+            raise InputError(
+                f"In {self.name}, {listing(matches)} could each be {name!r}. Rename all but one."
+            )
+        return matches[0] if matches else None
+
+
+def read_table(
+    source: Source, ids: Iterable[str] = (), *, decimal: str | None = None, dayfirst: bool | None = None
+) -> pd.DataFrame:
+    """Read a delimited file, or tidy a DataFrame, giving typed columns and a RangeIndex.
+
+    Columns named in `ids`, in any letter case, stay text. `decimal` and `dayfirst` settle
+    numbers and dates that can be read in two ways.
+    """
+    ids = [ids] if isinstance(ids, str) else ids
+    frame = load_table(source, "the table", ids, decimal, dayfirst).frame
+    if ROW_NAME in frame and are_row_numbers(frame[ROW_NAME]):
+        frame = frame.drop(columns=ROW_NAME)
+    return frame.reset_index(drop=True)
+
+
+def are_row_numbers(names: pd.Series) -> bool:
+    return bool(names.astype("str").str.fullmatch("0|[1-9][0-9]*").all())
+
+
+def load_table(
+    source: Source, title: str, ids: Iterable[str], decimal: str | None = None, dayfirst: bool | None = None
+) -> Table:
+    """`read_table`, keeping row names and what is needed to point at a cell."""
+    if decimal not in (None, ".", ","):
+        raise InputError(f'decimal= is "." or ",", not {decimal!r}.')
+    id_names = {name.strip().casefold() for name in ids}
+    if isinstance(source, pd.DataFrame):
+        table, separator = Table(_flatten(source, title), title, "row"), ""
+    elif isinstance(source, str | os.PathLike):
+        path = Path(source).expanduser()
+        grid, separator = read_grid(path, id_names)
+        table = Table(grid, path.name, "line")
+    else:
+        raise InputError(f"Give {title} as a path or a DataFrame, not as {type(source).__name__}.")
+
+    frame = table.frame.rename(columns=lambda name: ROW_NAME if name == "Unnamed: 0" else name)
+    if frame.columns.has_duplicates:
+        twice = frame.columns[frame.columns.duplicated()].unique()
+        raise InputError(f"In {table.name}, more than one column is named {listing(twice)}. Rename them.")
+    columns, untyped = {}, {}
+    for name, values in frame.items():
+        if name.casefold() in id_names or name == ROW_NAME:
+            columns[name] = cells.as_ids(values)
+        elif not separator and (typed := _own_type(values)) is not None:
+            columns[name] = typed
+        else:
+            columns[name] = untyped[name] = cells.as_text(values)
+    columns |= _infer_types(untyped, table, separator, decimal, dayfirst)
+    return Table(pd.DataFrame(columns, index=frame.index), table.name, table.row_word)
+
+
+def retype(values: pd.Series) -> pd.Series:
+    """Give one type to a column that was stacked from columns of several."""
+    if values.dtype != object:
+        return values
+    table = Table(values.to_frame("values"), "the detections", "row")
+    if (typed := _own_type(values)) is not None:
+        return typed
+    return _infer_types({"values": cells.as_text(values)}, table, "", ".", None)["values"]
+
+
+def _flatten(frame: pd.DataFrame, title: str) -> pd.DataFrame:
+    """Move an index that carries labels into the columns."""
+    if isinstance(frame.columns, pd.MultiIndex):
+        raise InputError(f"The columns of {title} have several levels. Flatten them to one name each.")
+    frame = frame.set_axis([cells.label(name) for name in frame.columns], axis="columns")
+    named = [name for name in frame.index.names if name is not None and name not in frame]
+    if named:
+        frame = frame.reset_index(named).rename(columns=cells.label)
+    elif frame.index.names == [None] and frame.index.inferred_type == "string" and ROW_NAME not in frame:
+        frame = frame.reset_index(names=ROW_NAME)
+    return frame.set_axis(pd.RangeIndex(1, len(frame) + 1))
+
+
+def _own_type(values: pd.Series) -> pd.Series | None:
+    """A DataFrame's column in the type that its owner gave it, or None if that is still to be inferred."""
+    if isinstance(values.dtype, pd.CategoricalDtype):
+        numeric = values.cat.categories.dtype.kind in "biuf"
+        return values.copy() if numeric else cells.as_ids(values)
+    kind = pd.api.types.infer_dtype(values, skipna=True)
+    if kind == "boolean":
+        return values.astype("boolean" if values.hasnans else bool)
+    if kind == "integer" and not values.hasnans:
+        return values.astype("int64")
+    if kind in ("integer", "floating", "mixed-integer-float", "decimal") or values.isna().all():
+        return values.astype("float64") if values.dtype.kind in "iuf" else _as_floats(values)
+    if values.dtype.kind == "M":
+        return pd.to_datetime(values).dt.tz_localize(None).astype("M8[us]")
+    if values.dtype.kind == "m":
+        return values.astype("m8[us]")
+    if kind == "string":
+        # Digits kept as text are levels, unless it was a "-" or "." that stopped pandas from parsing them.
+        text = cells.as_text(values)
+        words = text.dropna().unique().tolist()
+        if text.isna().sum() == values.isna().sum() and all(map(cells.NUMBER["."].fullmatch, words)):
+            return text
+    return None
+
+
+def _infer_types(
+    texts: dict[str, pd.Series], table: Table, separator: str, decimal: str | None, dayfirst: bool | None
+) -> dict[str, pd.Series]:
+    marks = {name: cells.decimal_marks(text.dropna().unique().tolist()) for name, text in texts.items()}
+    # Columns that fit one decimal mark only settle it for those that fit both.
+    proven = {decimal} if decimal else {mark for found in marks.values() if len(found) == 1 for mark in found}
+    typed = {}
+    for name, text in texts.items():
+        if len(marks[name]) == 2 and len(proven) != 1:
+            _refuse_ambiguous_number(text, name, table, "[.,]" if separator == ";" or proven else ",")
+            typed[name] = cells.as_numbers(text)
+        elif marks[name]:
+            typed[name] = cells.as_numbers(text, min(marks[name] & proven or marks[name]))
+        elif (booleans := cells.as_booleans(text)) is not None:
+            typed[name] = booleans
+        else:
+            # Doubtful dates stay text: their order matters only if they turn out to label the visits.
+            with suppress(AmbiguousDates):
+                if (dates := as_dates(text, dayfirst, name)) is not None:
+                    typed[name] = dates
+    return typed
+
+
+def _refuse_ambiguous_number(text: pd.Series, name: str, table: Table, doubtful: str) -> None:
+    found = text.str.contains(doubtful, na=False).to_numpy()
+    if found.any():
+        row = int(found.argmax())
+        raise InputError(
+            f"In {table.where(row)}, {text.iloc[row]!r} in column {name!r} may have a decimal mark or a "
+            'thousands mark. Name the decimal mark with decimal="." or decimal=",".'
+        )
+
+
+def _as_floats(values: pd.Series) -> pd.Series:
+    return values.astype(object).where(values.notna(), np.nan).astype("float64")

@@ -1,0 +1,142 @@
+"""What a survey shows of itself: counts of detections, as tables, text and HTML."""
+
+from html import escape
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from occzoo.errors import InputError
+
+if TYPE_CHECKING:
+    from occzoo.survey.survey import Survey
+
+_MOST_ROWS = 12
+
+
+def _detected(survey: "Survey") -> np.ndarray:
+    detected = survey.y > 0
+    visits = survey.visits
+    if "limit" in visits and visits["limit"].dtype.kind in "if":
+        # A time to detection that reaches the survey's length means that nothing was found.
+        detected &= ~(survey.y >= visits["limit"].to_numpy("float64")[:, None])
+    return detected
+
+
+def _at_sites(survey: "Survey", by_visit: np.ndarray) -> np.ndarray:
+    by_site = np.zeros((len(survey.sites), len(survey.species)), dtype=bool)
+    rows, species = np.nonzero(by_visit)
+    by_site[survey.site_index[rows], species] = True
+    return by_site
+
+
+def species_summary(survey: "Survey") -> pd.DataFrame:
+    detected, recorded = _detected(survey), ~np.isnan(survey.y)
+    counts = {
+        "sites_surveyed": _at_sites(survey, recorded).sum(axis=0),
+        "sites_detected": _at_sites(survey, detected).sum(axis=0),
+        "visits_detected": detected.sum(axis=0),
+    }
+    table = pd.DataFrame(counts, index=pd.Index(survey.species, name="species"))
+    return table.assign(naive_occupancy=table["sites_detected"] / table["sites_surveyed"])
+
+
+def codetections(survey: "Survey", most_species: int | None = None) -> pd.DataFrame:
+    order = np.argsort(survey.species)[:most_species]
+    names = np.array(survey.species)[order]
+    detected = _detected(survey)
+    by_site, by_visit = _at_sites(survey, detected)[:, order].astype(float), detected[:, order].astype(float)
+    sites, visits = (by_site.T @ by_site).astype("int64"), (by_visit.T @ by_visit).astype("int64")
+    a, b = np.triu_indices(len(names), 1)
+    columns = {
+        "species_a": names[a],
+        "species_b": names[b],
+        "sites_a": sites[a, a],
+        "sites_b": sites[b, b],
+        "sites_both": sites[a, b],
+        "visits_both": visits[a, b],
+    }
+    pairs = [f"{first}:{second}" for first, second in zip(names[a], names[b], strict=True)]
+    return pd.DataFrame(columns, index=pd.Index(pairs, name="pair", dtype="str"))
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 or noun.endswith('s') else 's'}"
+
+
+def _some(names: list[str] | tuple[str, ...]) -> str:
+    rest = f" and {len(names) - _MOST_ROWS} more" if len(names) > _MOST_ROWS else ""
+    return ", ".join(names[:_MOST_ROWS]) + rest
+
+
+def _effort(survey: "Survey") -> str:
+    full = f"a full occasion is {survey.full_effort:g}"
+    try:
+        effort = survey.covariates("visit", ["effort"], needed=np.zeros(len(survey.y), dtype=bool))["effort"]
+    except InputError:
+        return f"Effort: differs between species; {full}"
+    gaps = f"; missing on {_count(int(effort.isna().sum()), 'visit')}" if effort.hasnans else ""
+    return f"Effort: {effort.sum():,.6g} in all, {effort.min():g} to {effort.max():g} a visit; {full}{gaps}"
+
+
+def _lines(survey: "Survey") -> list[str]:
+    per_site = np.bincount(survey.site_index, minlength=len(survey.sites))
+    sizes = [(len(per_site), "site"), (len(survey.species), "species"), (len(survey.seasons), "season")]
+    sizes += [(len(survey.units), "unit"), (len(survey.y), "visit")]
+    title = "Survey" if survey.has_records else "Survey design, with no records yet"
+    surveyed = per_site[per_site > 0]
+    lines = [
+        f"{title}: {', '.join(_count(number, noun) for number, noun in sizes if number)}",
+        f"Visits a site: {surveyed.min()} to {surveyed.max()}, median {np.median(surveyed):g}",
+    ]
+    if never := survey.sites.index[per_site == 0].tolist():
+        lines.append(f"Never surveyed: {_some(never)}")
+    if survey.seasons:
+        doubt = "" if survey.seasons_ordered else " (order in time unknown: state it with season_order=)"
+        lines.append(f"Seasons: {_some(survey.seasons)}{doubt}")
+    if survey.full_effort is not None:
+        lines.append(_effort(survey))
+    ids = survey.visits.columns[: survey.visits.columns.get_loc("visit") + 1]
+    rest = [name for name in survey.columns if name not in ids]
+    for kind, table in [
+        ("Site covariates", survey.sites),
+        ("Traits", survey.traits),
+        ("Other covariates", rest),
+    ]:
+        if names := [name for name in rest if name in table]:
+            lines.append(f"{kind}: {_some(names)}")
+            rest = [name for name in rest if name not in names]
+    for name, recipe in survey.derived.items():
+        lines.append(f"{name}: {recipe.explained:.0%} of the variance of {_some(recipe.columns)}")
+    return [*lines, *survey.notes]
+
+
+def _tables(survey: "Survey") -> list[tuple[pd.DataFrame, str]]:
+    """Each table's first rows, and a line that counts the others."""
+    if not survey.has_records:
+        return []
+    n_species = len(survey.species)
+    by_species = species_summary(survey).round(3).reset_index()
+    tables = [(by_species if survey.species != ("",) else by_species.drop(columns="species"), n_species)]
+    if n_species > 1:
+        pairs = codetections(survey, _MOST_ROWS + 1).drop(columns=["species_a", "species_b"])
+        tables.append((pairs.reset_index(), n_species * (n_species - 1) // 2))
+    return [
+        (table.head(_MOST_ROWS), f"... and {total - _MOST_ROWS:,} more" if total > _MOST_ROWS else "")
+        for table, total in tables
+    ]
+
+
+def as_text(survey: "Survey") -> str:
+    tables = [f"{table.to_string(index=False)}\n{more}".rstrip() for table, more in _tables(survey)]
+    return "\n\n".join(["\n".join(_lines(survey)), *tables])
+
+
+def as_html(survey: "Survey") -> str:
+    title, *lines = map(escape, _lines(survey))
+    tables = "".join(f"{table.to_html(index=False, border=0)}{more}" for table, more in _tables(survey))
+    # The classes stop notebooks from typesetting names that hold a $.
+    return (
+        '<div class="tex2jax_ignore mathjax_ignore">'
+        f"<p><strong>{title}</strong><br>{'<br>'.join(lines)}</p>{tables}</div>"
+    )
