@@ -20,11 +20,13 @@ class Dataset:
     roles: Mapping[str, Any] = field(default_factory=dict)
 
 
+_GITHUB = "https://raw.githubusercontent.com"
+
 DATASETS = {
     "chicago": Dataset(
         description="Daily camera detections of coyote and gray squirrel at 92 Chicago sites over 38 days.",
-        credit="Mason Fidino and colleagues, Lincoln Park Zoo (github.com/mfidino/rota_model, MIT licence).",
-        url="https://raw.githubusercontent.com/mfidino/rota_model/4be754fdb6c50514cd9b3a309be08e333114ea2c/data/",
+        credit="Mason Fidino and colleagues, Lincoln Park Zoo; github.com/mfidino/rota_model (MIT).",
+        url=f"{_GITHUB}/mfidino/rota_model/4be754fdb6c50514cd9b3a309be08e333114ea2c/data/",
         files={
             "detections": (
                 "squirrel_coyote.csv",
@@ -65,7 +67,7 @@ def _local(name: str, file: str, checksum: str) -> Path | None:
     with path.open("rb") as stream:
         if hashlib.file_digest(stream, "sha256").hexdigest() != checksum:
             raise InputError(
-                f"{path} is not the published file: its checksum differs. Remove it to download a fresh copy, "
+                f"{path} is not the published file (wrong checksum). Remove it to download a fresh copy, "
                 "or read your own version with read_survey."
             )
     return path

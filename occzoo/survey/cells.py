@@ -1,6 +1,7 @@
 """What the cells of a column mean: missing values, labels, numbers and booleans."""
 
 import re
+import unicodedata
 from collections.abc import Callable, Iterable
 from datetime import date, datetime, time
 from typing import Any
@@ -25,6 +26,7 @@ _PLAIN = {
     mark: str.maketrans({"\u2212": "-", mark: "."} | dict.fromkeys(other + " '\u2019\u00a0\u202f"))
     for mark, other in [(".", ","), (",", ".")]
 }
+_NOT_PLAIN = re.compile(r"[^0-9.|e+-]|e[+-]?[0-9]{3}")
 _MEASUREMENT = re.compile(
     r"[<>~$\u20ac\u00a3(]?\s*[+\-\u2212]?[0-9.,]*[0-9]\s*(%|\u00b0.?|\)|\s[^\W\d]{1,3})?"
 )
@@ -34,6 +36,9 @@ def label(value: Any) -> str:
     """The text of an id, so that 1, 1.0 and a file's "1" are one label."""
     if isinstance(value, str):
         text = value.strip()
+        if not text.isascii():
+            # Spellings that look the same on screen are the same label.
+            text = unicodedata.normalize("NFC", text).replace("\u00a0", " ").strip("\u200b\ufeff")
         # Spreadsheets protect leading zeros as ="007".
         return text[2:-1] if text.startswith('="') and text.endswith('"') else text
     if isinstance(value, float | np.floating) and float(value).is_integer():
@@ -85,8 +90,20 @@ def is_text(values: pd.Series) -> bool:
     return isinstance(values.dtype, pd.StringDtype)
 
 
-def decimal_marks(texts: Iterable[str]) -> set[str]:
+def _plain_numbers(texts: list[str]) -> np.ndarray | None:
+    """The quick way for the usual column, which holds nothing but digits, points and signs."""
+    if not texts or _NOT_PLAIN.search("|".join(texts)):
+        return None
+    try:
+        return np.array(texts, dtype="float64")
+    except ValueError:
+        return None
+
+
+def decimal_marks(texts: list[str]) -> set[str]:
     """The decimal marks under which all of these are numbers: none for words, both for 1,234 or 12."""
+    if _plain_numbers(texts) is not None:
+        return {".", ","} if all(NUMBER[","].fullmatch(text) for text in texts if "." in text) else {"."}
     marks = set(NUMBER)
     for text in texts:
         fitting = {mark for mark in marks if NUMBER[mark].fullmatch(text)}
@@ -100,6 +117,8 @@ def as_numbers(text: pd.Series, decimal: str = ".") -> pd.Series:
     """Numbers, with NaN for whatever is not one; integers if all are written as such."""
 
     def parse(distinct: list[str]) -> pd.Series:
+        if decimal == "." and (quick := _plain_numbers(distinct)) is not None and (quick % 1).any():
+            return pd.Series(quick)
         plain = [t.translate(_PLAIN[decimal]) if NUMBER[decimal].fullmatch(t) else "nan" for t in distinct]
         whole = plain and all(len(t) < 16 and t.lstrip("+-").isdigit() for t in plain)
         return pd.Series([float(t) for t in plain], dtype="int64" if whole else "float64")
@@ -122,10 +141,22 @@ def spoiled_number(text: pd.Series) -> int | None:
     plain = np.array([bool(NUMBER["."].fullmatch(word)) for word in words], dtype=bool)
     comma = np.array([bool(NUMBER[","].fullmatch(word)) for word in words], dtype=bool)
     measured = np.array([bool(_MEASUREMENT.fullmatch(word)) for word in words], dtype=bool)
+    plain &= np.array(["," not in word or "." in word for word in words], dtype=bool)
     if plain.all() or 2 * counts[plain | comma | measured].sum() <= counts.sum():
         return None
     culprits = ~(plain | comma) if not (plain | comma).all() else ~plain
     return int(np.argmax(codes == np.argmax(culprits)))
+
+
+def keep_rows(table: pd.DataFrame, positions: np.ndarray) -> pd.DataFrame:
+    """`take_rows`, where a column that loses its only typos becomes numbers instead of levels."""
+    kept = take_rows(table, positions)
+    for name in table:
+        if is_text(table[name]) and spoiled_number(table[name]) is not None:
+            marks = decimal_marks(kept[name].dropna().unique().tolist())
+            if len(marks) == 1 or (marks and not kept[name].str.contains(",").any()):
+                kept[name] = as_numbers(kept[name], max(marks))
+    return kept
 
 
 def first_in_group(codes: np.ndarray, groups: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray]:
@@ -154,10 +185,12 @@ def natural_key(text: str) -> list[tuple[int, str]]:
 
 
 def case_twins(labels: Iterable[str]) -> tuple[str, str] | None:
-    """Two labels that differ only in letter case or spacing, and so are probably one."""
+    """Two labels that differ only in letter case, spacing or a last full stop, and so are probably one."""
     seen: dict[str, str] = {}
     for text in labels:
-        twin = seen.setdefault(" ".join(text.casefold().split()), text)
+        twin = seen.setdefault(
+            " ".join(unicodedata.normalize("NFKC", text).casefold().split()).rstrip("."), text
+        )
         if twin != text:
             return twin, text
     return None

@@ -51,9 +51,9 @@ def column_at(
         return _id_at(plan, level, name)
     if name in plan.conflicts:
         raise InputError(plan.conflicts[name])
+    if check_text:
+        _refuse_typo(plan, name)
     home, values = _stored(plan, name, species)
-    if check_text and cells.is_text(values):
-        _refuse_typo(plan, home, name, values)
     if home == "trait":
         return cells.take(values, np.zeros(plan.size(level), dtype=int))
     if home == level == "visit":
@@ -86,10 +86,7 @@ def _stored(plan: Plan, name: str, species: str | None) -> tuple[str, pd.Series]
             raise _differs_by_species(plan, name)
         position = 0 if species is None else plan.species.index(species)
         if name in plan.tables["trait"]:
-            values = plan.tables["trait"][name]
-            if cells.is_text(values):
-                _refuse_typo(plan, "trait", name, values)
-            return "trait", values.iloc[[position]]
+            return "trait", plan.tables["trait"][name].iloc[[position]]
         return "visit", plan.tables["record"][name].iloc[position :: len(plan.species)]
     for level in LEVELS:
         if name in plan.tables[level]:
@@ -153,12 +150,18 @@ def _differs_by_species(plan: Plan, name: str) -> Varies:
     )
 
 
-def _refuse_typo(plan: Plan, home: str, name: str, values: pd.Series) -> None:
-    row = cells.spoiled_number(values)
-    if row is None:
+def _refuse_typo(plan: Plan, name: str) -> None:
+    """The whole column is checked, since one species' typo leaves the others' values as text too."""
+    home = next((home for home in ("trait", "record", *LEVELS) if name in plan.tables[home]), None)
+    if home is None or not cells.is_text(values := plan.tables[home][name]):
+        return
+    if (row := cells.spoiled_number(values)) is None:
         return
     if home == "trait":
         place = f"species {plan.species[row]!r}"
+    elif home == "record":
+        visit, species = divmod(row, len(plan.species))
+        place = describe(plan.ids(plan.keys[[visit]]).assign(species=plan.species[species]), 0)
     else:
         place = describe(plan.ids(_keys_of(plan, home)[[row]]), 0)
     raise InputError(

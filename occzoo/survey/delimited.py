@@ -11,6 +11,7 @@ from pathlib import Path
 import pandas as pd
 
 from occzoo.errors import InputError
+from occzoo.survey.cells import label
 
 MAX_FILE_BYTES = 250_000_000
 ROW_NAME = "row_name"
@@ -34,15 +35,15 @@ def read_grid(path: Path, expected: Collection[str] = ()) -> tuple[pd.DataFrame,
     if not numbered:
         raise InputError(f"{path.name} is empty.")
     start = _header_position([row for _, row in numbered[:_SAMPLE_ROWS]], expected)
-    header, body = [cell.strip() for cell in numbered[start][1]], numbered[start + 1 :]
+    header, body = [label(cell) for cell in numbered[start][1]], numbered[start + 1 :]
     if not body:
         raise InputError(f"{path.name} has a header but no rows.")
-    if header[-1] and all(len(row) == len(header) + 1 for _, row in body) and any(r[-1] for _, r in body):
-        header = ["", *header]  # R's write.table gives its row names no heading.
+    if separator in " \t" and _has_unheaded_row_names(header, [row for _, row in body]):
+        header = ["", *header]
     while not header[-1]:
         header.pop()
     _check_rows(body, len(header), path.name)
-    cells = [row[: len(header)] for _, row in body]
+    cells = [row if len(row) == len(header) else row[: len(header)] for _, row in body]
     grid = pd.DataFrame(cells, index=[line for line, _ in body], dtype=object)
     return _name_columns(grid, header, path.name), separator
 
@@ -107,6 +108,12 @@ def _header_position(rows: list[list[str]], expected: Collection[str]) -> int:
     # A header may lack the name of its first column, and nothing else.
     full = [i for i, cells in enumerate(filled) if len(cells) >= widest - (not rows[i][0].strip())]
     return wide[0] if len(rows[wide[0]]) == widest - 1 and len(filled[wide[0]]) > 2 else full[0]
+
+
+def _has_unheaded_row_names(header: list[str], rows: list[list[str]]) -> bool:
+    """As R's write.table writes them. Among commas, a cell too many is more likely a decimal comma."""
+    one_longer = all(len(row) == len(header) + 1 and row[-1] for row in rows)
+    return bool(header[-1]) and one_longer and len({row[0] for row in rows}) == len(rows)
 
 
 def _check_rows(body: list[tuple[int, list[str]]], width: int, name: str) -> None:

@@ -32,7 +32,7 @@ class Side:
         """One row for each id that `wanted` holds, and the number of rows with other ids."""
         known = _index(wanted[list(self.ids)].drop_duplicates()).get_indexer(_index(self.ids))
         rows = np.flatnonzero(known >= 0)
-        ids, values = cells.take_rows(self.ids, rows), cells.take_rows(self.values, rows)
+        ids, values = cells.take_rows(self.ids, rows), cells.keep_rows(self.values, rows)
         _, firsts, groups = np.unique(known[rows], return_index=True, return_inverse=True)
         merged = {}
         for name, column in values.items():

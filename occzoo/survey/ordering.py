@@ -15,6 +15,7 @@ from occzoo.survey.dates import as_dates, parse_dates, refuse_broken_dates
 # A longer run of unsurveyed seasons is a typo, or a code such as 201912, 202001.
 MAX_SEASON_GAP = 30
 _WHOLE = re.compile(r"-?[0-9]{1,15}(?:[.,]0+)?")
+_GROUPED_YEAR = re.compile(r"^(1(?=.9)|2(?=.0))[,. \u202f]([0-9]{3})$")
 _YEAR_MONTH = re.compile(r"[0-9]{4}-(?:0[1-9]|1[0-2])")
 
 
@@ -32,10 +33,17 @@ def _in_use(values: pd.Series) -> list[str]:
     return values.unique().tolist()
 
 
+def _states_an_order(values: pd.Series) -> bool:
+    """astype("category") sorts its levels as text, which says nothing about time."""
+    if not isinstance(values.dtype, pd.CategoricalDtype):
+        return False
+    return bool(values.cat.ordered) or not values.cat.categories.is_monotonic_increasing
+
+
 def _refuse_twins(labels: Iterable[str], what: str) -> None:
     if twins := cells.case_twins(labels):
         raise InputError(
-            f"The {what} {listing(twins)} differ only in letter case or spacing. Spell them alike."
+            f"The {what} {listing(twins)} differ only in letter case or the like. Spell them alike."
         )
 
 
@@ -61,7 +69,7 @@ def order_units(values: pd.Series) -> tuple[str, ...]:
 
 def spell_seasons(labels: Sequence[Any], dayfirst: bool | None = None) -> list[str]:
     """One spelling for each season, so that 01 meets 1 and 31/5/2024 meets 2024-05-31."""
-    texts = [cells.label(value) for value in labels]
+    texts = [_GROUPED_YEAR.sub(r"\1\2", cells.label(value)) for value in labels]
     parsed = _whole_numbers(texts) or parse_dates(texts, dayfirst, "the seasons")
     return [cells.label(value) for value in parsed] if parsed else texts
 
@@ -86,9 +94,11 @@ def order_seasons(
     numbers = _whole_numbers(labels)
     if isinstance(values.dtype, pd.CategoricalDtype):
         levels = list(dict.fromkeys(spell_seasons(values.cat.categories.tolist(), dayfirst)))
-        # astype("category") sorts its levels as text, which says nothing about time.
-        accidental = not values.cat.ordered and levels == sorted(levels)
-        if not accidental and not (numbers and numbers == sorted(numbers)) and set(labels) <= set(levels):
+        if (
+            _states_an_order(values)
+            and not (numbers and numbers == sorted(numbers))
+            and set(labels) <= set(levels)
+        ):
             return tuple(levels[levels.index(labels[0]) : levels.index(labels[-1]) + 1]), True
     if numbers:
         return _with_gaps(sorted(numbers)), True
@@ -133,7 +143,7 @@ def number_visits(
         # Sites are visited on different days, so each counts its own visits.
         groups = [ids[role] for role in ("site", "season", "unit") if role in ids]
         return dates.groupby(groups, observed=True).rank(method="dense").to_numpy("int64"), dates
-    if isinstance(values.dtype, pd.CategoricalDtype):
+    if _states_an_order(values):
         return codes + 1, values
     refuse_broken_dates(labels, "the visits")
     _refuse_twins(labels, "visits")

@@ -140,7 +140,7 @@ def subset(
         seasons=tuple(plan.seasons[i] for i in seasons) if plan.seasons else (),
         species=tuple(plan.species[i] for i in species),
         keys=keys,
-        tables={name: cells.take_rows(table, kept[name]) for name, table in plan.tables.items()},
+        tables={name: cells.keep_rows(table, kept[name]) for name, table in plan.tables.items()},
     )
     padded = np.full((len(plan.keys), len(species)), np.nan)
     padded[: plan.n_visits] = y[:, species]
