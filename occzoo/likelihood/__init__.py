@@ -1,0 +1,1 @@
+"""State processes, observation processes and the sums over states. Arrays only."""

@@ -1,0 +1,140 @@
+"""From the sampler's position to working coefficients, the gradient back again, and the prior density."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from occzoo.likelihood.kernels import Indices, Kernel, Vector, unpack
+from occzoo.likelihood.program import Program, Scratch, Step
+from occzoo.predictors.parameters import Parameters
+from occzoo.predictors.priors import Family
+
+_NORMAL, _STUDENT, _LAPLACE = int(Family.NORMAL), int(Family.STUDENT), int(Family.LAPLACE)
+_LOG_GAMMA, _LOG_HALF_STUDENT = int(Family.LOG_GAMMA), int(Family.LOG_HALF_STUDENT)
+
+
+class Unfolding(NamedTuple):
+    position: Vector
+    d_position: Vector
+    working: Vector
+    d_working: Vector
+    positive: Indices
+    correlations: Indices
+
+
+@Kernel
+def unfold(address: int) -> float:
+    d = unpack(Unfolding, address)
+    for j in range(d.position.size):
+        d.working[j] = d.position[j]
+        d.d_working[j] = 0.0
+    for j in d.positive:
+        d.working[j] = math.exp(d.position[j])
+    for j in d.correlations:
+        d.working[j] = math.tanh(d.position[j])
+    return 0.0
+
+
+@Kernel
+def fold(address: int) -> float:
+    d = unpack(Unfolding, address)
+    for j in d.positive:
+        d.d_working[j] *= d.working[j]
+    for j in d.correlations:
+        d.d_working[j] *= 1.0 - d.working[j] * d.working[j]
+    for j in range(d.position.size):
+        d.d_position[j] += d.d_working[j]
+    return 0.0
+
+
+class Densities(NamedTuple):
+    position: Vector
+    d_position: Vector
+    starts: Indices  # a sparse matrix by rows, which with `shift` standardises each prior's subject
+    columns: Indices
+    weights: Vector
+    shift: Vector
+    families: Indices
+    shapes: Vector
+
+
+@Kernel
+def prior_density(address: int) -> float:
+    """The log density of every scalar prior, apart from constants."""
+    d = unpack(Densities, address)
+    total = 0.0
+    for row in range(d.families.size):
+        x, family, shape = d.shift[row], d.families[row], d.shapes[row]
+        for at in range(d.starts[row], d.starts[row + 1]):
+            x += d.weights[at] * d.position[d.columns[at]]
+        if family == _NORMAL:
+            value, slope = -0.5 * x * x, -x
+        elif family == _STUDENT:
+            value, slope = (
+                -0.5 * (shape + 1.0) * math.log1p(x * x / shape),
+                -(shape + 1.0) * x / (shape + x * x),
+            )
+        elif family == _LAPLACE:
+            value, slope = -abs(x), -math.copysign(1.0, x)
+        elif family == _LOG_GAMMA:
+            value, slope = shape * x - math.exp(x), shape - math.exp(x)
+        elif family == _LOG_HALF_STUDENT:
+            ratio = math.exp(2.0 * x) / shape
+            value, slope = (
+                x - 0.5 * (shape + 1.0) * math.log1p(ratio),
+                1.0 - (shape + 1.0) * ratio / (1.0 + ratio),
+            )
+        else:
+            odds = math.exp(-abs(x))
+            value = -shape * (abs(x) + 2.0 * math.log(1.0 + odds))
+            slope = -shape * math.copysign((1.0 - odds) / (1.0 + odds), x)
+        total += value
+        for at in range(d.starts[row], d.starts[row + 1]):
+            d.d_position[d.columns[at]] += slope * d.weights[at]
+    return total
+
+
+class Coefficients:
+    """The four vectors that every part of a program shares, and the steps that link them."""
+
+    def __init__(self, parameters: Parameters) -> None:
+        self.parameters = parameters
+        vectors = [Scratch(len(parameters), lasting=True) for _ in range(4)]
+        self.position, self.d_position, self.working, self.d_working = vectors
+        positive = np.flatnonzero(np.isin(parameters.roles, ("scale", "range")))
+        self._unfolding = Unfolding._make(
+            [*vectors, positive, np.flatnonzero(parameters.roles == "correlation")]
+        )
+
+    def forward(self) -> list[Step]:
+        return [(unfold, self._unfolding)]
+
+    def backward(self) -> list[Step]:
+        return [(fold, self._unfolding)]
+
+    def unfold(self, positions: np.ndarray) -> np.ndarray:
+        """Working coefficients at draw-by-parameter positions."""
+        program, working = Program([self.forward()]), np.empty_like(positions)
+        for position, row in zip(positions, working, strict=True):
+            program[self.position][:] = position
+            program()
+            row[:] = program[self.working]
+        return working
+
+    def prior(self) -> list[Step]:
+        at = [assigned.at for assigned in self.parameters.priors]
+        forms = [form for assigned in self.parameters.priors if (form := assigned.standard)]
+        matrix, shift = self.parameters.prior_map
+        matrix, scales = matrix[at], np.array([form.scale for form in forms])
+        arguments = Densities(
+            position=self.position,
+            d_position=self.d_position,
+            starts=matrix.indptr,
+            columns=matrix.indices,
+            weights=matrix.data / np.repeat(scales, np.diff(matrix.indptr)),
+            shift=(shift[at] - [form.location for form in forms]) / scales,
+            families=np.array([form.family for form in forms]),
+            shapes=np.array([form.shape for form in forms]),
+        )
+        return [(prior_density, arguments)]

@@ -1,0 +1,1 @@
+"""Observation processes: what a visit records, given the state."""

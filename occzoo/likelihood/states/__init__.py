@@ -1,0 +1,1 @@
+"""State processes: what is at a site."""

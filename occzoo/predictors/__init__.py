@@ -1,0 +1,1 @@
+"""Formulas, the terms that they hold, and the priors on their coefficients."""

@@ -1,0 +1,182 @@
+"""All of a model's parameters in one vector: their labels, priors and units.
+
+The sampler moves a *position* on the whole real line: fixed coefficients as they are, the logarithms of
+scales, and so on. A position unfolds to *working* values, which convert to the user's units.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from scipy.sparse.linalg import splu
+
+from occzoo.errors import InputError, listing
+from occzoo.predictors.design import Design
+from occzoo.predictors.priors import Prior, Standard, specificity
+
+LABEL_NAMES = ("process", "species", "term")
+FIXED_ROLES = ("intercept", "slope")
+
+
+@dataclass(frozen=True)
+class Block:
+    """One predictor's parameters."""
+
+    process: str
+    species: str
+    design: Design
+    intercept_prior: Prior
+    slope_prior: Prior
+
+
+@dataclass(frozen=True)
+class Assigned:
+    """A prior, and whose it is. The user's apply in the user's units, the defaults in working units."""
+
+    at: int
+    prior: Prior
+    by_user: bool
+    positive: bool  # the parameter is, so the position holds its logarithm
+
+    @property
+    def standard(self) -> Standard | None:
+        form = self.prior.standard
+        return form if form and form.positive == self.positive else None
+
+
+class Parameters:
+    def __init__(self, blocks: Sequence[Block], priors: Mapping[str, Prior]) -> None:
+        self.blocks = list(blocks)
+        self.slices: dict[tuple[str, str], slice] = {}
+        rows: list[tuple[str, ...]] = []
+        defaults = []
+        for block in blocks:
+            own = block.design.parameters()
+            self.slices[block.process, block.species] = slice(len(rows), len(rows) + len(own))
+            rows += [(block.process, block.species, p.label, p.term, p.role) for p in own]
+            by_role = {"intercept": block.intercept_prior, "slope": block.slope_prior}
+            defaults += [p.default or by_role.get(p.role) for p in own]
+        if not rows:
+            raise InputError("The model has no coefficients. Give a formula an intercept: '~ 1'.")
+        self.table = pd.DataFrame(rows, columns=[*LABEL_NAMES, "name", "role"])
+        self.labels = pd.MultiIndex.from_frame(self.table[list(LABEL_NAMES)])
+        self.roles = self.table["role"].to_numpy()
+        matrices, shifts = zip(*(block.design.to_user() for block in blocks), strict=True)
+        self._to_user = sparse.csr_array(sparse.block_diag(matrices))
+        self._shift = np.concatenate(shifts)
+        self.priors = self._assign(priors, defaults)
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    def _assign(self, priors: Mapping[str, Prior], defaults: list[Prior | None]) -> list[Assigned]:
+        assigned, matched = [], set()
+        for at, (process, species, label, name, role) in enumerate(self.table.itertuples(index=False)):
+            default = defaults[at]
+            if default is None:
+                continue
+            terms = (label, label if role == "range" else name)
+            fits = {key: specificity(key, process, species, terms, role not in FIXED_ROLES) for key in priors}
+            ranks = {key: rank for key, rank in fits.items() if rank is not None and role != "correlation"}
+            matched |= set(ranks)
+            best = [key for key, rank in ranks.items() if rank == max(ranks.values())]
+            if len({priors[key] for key in best}) > 1:
+                raise InputError(f"The prior keys {listing(best)} say the same thing twice. Keep one.")
+            prior = priors[best[0]] if best else default
+            assigned.append(Assigned(at, prior, bool(best), role in ("scale", "range")))
+            _check_support(assigned[-1], f"{process}/{species}/{label}", role)
+        if unmatched := [key for key in priors if key not in matched]:
+            shown = ("/".join(label) for label in self.labels[self.roles != "effect"])
+            raise InputError(
+                f"The prior key {unmatched[0]!r} matches no coefficient. A key is '*', a process, or "
+                f"'process/species/term' with * for any part. The model has {listing(shown, 20)}."
+            )
+        return assigned
+
+    def to_user(self, working: np.ndarray) -> np.ndarray:
+        """Draw-by-parameter working values in the user's units."""
+        return np.ascontiguousarray((self._to_user @ working.T).T) + self._shift
+
+    def to_working(self, user: np.ndarray) -> np.ndarray:
+        solver = splu(sparse.csc_array(self._to_user), permc_spec="NATURAL", diag_pivot_thresh=0)
+        return np.ascontiguousarray(solver.solve((user - self._shift).T).T)
+
+    @property
+    def conversion(self) -> tuple[sparse.csr_array, np.ndarray]:
+        return self._to_user, self._shift
+
+    @cached_property
+    def prior_map(self) -> tuple[sparse.csr_array, np.ndarray]:
+        """`matrix @ position + shift` is what each prior is about, or its logarithm if that is positive."""
+        diagonal, shift, converted = np.ones(len(self)), np.zeros(len(self)), np.zeros(len(self))
+        units = self._to_user.diagonal()
+        for assigned in (assigned for assigned in self.priors if assigned.by_user):
+            at = assigned.at
+            if assigned.positive:
+                diagonal[at] = -2.0 if assigned.prior.on == "precision" else 1.0
+                shift[at] = diagonal[at] * np.log(units[at])
+            else:
+                diagonal[at], converted[at], shift[at] = 0.0, 1.0, self._shift[at]
+        matrix = sparse.csr_array(
+            sparse.diags_array(diagonal) + sparse.diags_array(converted) @ self._to_user
+        )
+        matrix.eliminate_zeros()
+        return matrix, shift
+
+    def position_of(self, subjects: np.ndarray) -> np.ndarray:
+        """The inverse of `prior_map`, for draw-by-parameter values."""
+        matrix, shift = self.prior_map
+        solver = splu(sparse.csc_array(matrix), permc_spec="NATURAL", diag_pivot_thresh=0)
+        return np.ascontiguousarray(solver.solve((subjects - shift).T).T)
+
+    def draw_positions(self, n: int, rng: np.random.Generator) -> np.ndarray:
+        """Draws from the prior, with the effects as standard normal deviates."""
+        subjects = rng.normal(size=(n, len(self)))
+        for assigned in self.priors:
+            if form := assigned.standard:
+                subjects[:, assigned.at] = [form.draw(rng) for _ in range(n)]
+            else:
+                values = assigned.prior.draw_with_pymc(n, rng)
+                subjects[:, assigned.at] = np.log(values) if assigned.positive else values
+        return self.position_of(subjects)
+
+    def read(self, coefficients: "pd.Series | Mapping[tuple[str, str, str], float]") -> np.ndarray:
+        """Values keyed by label, as a vector in the user's units. NaN stands for an effect left out."""
+        if not isinstance(coefficients, pd.Series | Mapping):
+            raise InputError("coefficients must be a Series or a dict, keyed by model.coefficients(survey).")
+        positions = {label: at for at, label in enumerate(self.labels)}
+        values = np.full(len(self), np.nan)
+        for label, value in coefficients.items():
+            if label not in positions:
+                raise InputError(
+                    f"The model has no coefficient {label!r}. model.coefficients(survey) lists the labels, "
+                    f"such as {self.labels[0]!r}."
+                )
+            at = positions[label]
+            low, high = {"scale": (0, np.inf), "range": (0, np.inf), "correlation": (-1, 1)}.get(
+                self.roles[at], (-np.inf, np.inf)
+            )
+            if not isinstance(value, int | float | np.number) or not low < value < high:
+                raise InputError(
+                    f"The coefficient {label!r} must lie between {low} and {high}, not {value!r}."
+                )
+            values[at] = value
+        self.require(values, self.roles != "effect")
+        return values
+
+    def require(self, values: np.ndarray, needed: np.ndarray | bool = True) -> None:
+        if (missing := np.isnan(values) & needed).any():
+            raise InputError(f"No value is given for {listing(self.labels[missing], 5)}.")
+
+
+def _check_support(assigned: Assigned, label: str, role: str) -> None:
+    prior = assigned.prior
+    if prior.on == "precision" and role != "scale":
+        raise InputError(f'on="precision" is for the scale of a smooth or a group term, not for {label!r}.')
+    if not assigned.positive or assigned.standard:
+        return
+    if prior.standard or (prior.draw_with_pymc(2000, np.random.default_rng(0)) < 0).any():
+        raise InputError(f"{label!r} is positive, and {prior} is not. Use HalfNormal, Exponential or Gamma.")

@@ -1,0 +1,173 @@
+"""Priors as plain data, and the keys that assign them to coefficients."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from enum import IntEnum
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from occzoo.errors import InputError, suggestion
+
+
+class Family(IntEnum):
+    """The densities that the compiled kernel knows, each in a standard form on the whole real line."""
+
+    NORMAL = 0
+    STUDENT = 1
+    LAPLACE = 2
+    LOG_GAMMA = 3
+    LOG_HALF_STUDENT = 4
+    LOGIT_BETA = 5  # of a symmetric beta; with shape 1 it is the logistic
+
+
+@dataclass(frozen=True)
+class Standard:
+    """`location + scale * x` has the prior, or its logarithm has if `positive`, when x has the family."""
+
+    family: Family
+    location: float = 0.0
+    scale: float = 1.0
+    shape: float = 0.0
+    positive: bool = False
+
+    def draw(self, rng: np.random.Generator) -> float:
+        match self.family:
+            case Family.NORMAL:
+                x = rng.normal()
+            case Family.STUDENT:
+                x = rng.standard_t(self.shape)
+            case Family.LAPLACE:
+                x = rng.laplace()
+            case Family.LOG_GAMMA:  # in logs throughout, since a small shape underflows
+                x = math.log(rng.gamma(self.shape + 1)) - rng.exponential() / self.shape
+            case Family.LOG_HALF_STUDENT:
+                x = math.log(abs(rng.standard_t(self.shape)))
+            case Family.LOGIT_BETA:
+                x = math.log(rng.gamma(self.shape) / rng.gamma(self.shape))
+        return self.location + self.scale * x
+
+
+_STANDARD_FORMS: dict[str, Any] = {
+    "Normal": lambda mu=0, sigma=1: Standard(Family.NORMAL, mu, sigma),
+    "Logistic": lambda mu=0, s=1: Standard(Family.LOGIT_BETA, mu, s, 1),
+    "StudentT": lambda nu, mu=0, sigma=1: Standard(Family.STUDENT, mu, sigma, nu),
+    "Cauchy": lambda alpha, beta: Standard(Family.STUDENT, alpha, beta, 1),
+    "Laplace": lambda mu, b: Standard(Family.LAPLACE, mu, b),
+    "LogNormal": lambda mu=0, sigma=1: Standard(Family.NORMAL, mu, sigma, positive=True),
+    "HalfNormal": lambda sigma=1: Standard(Family.LOG_GAMMA, math.log(sigma * 2**0.5), 0.5, 0.5, True),
+    "HalfStudentT": lambda nu, sigma=1: Standard(Family.LOG_HALF_STUDENT, math.log(sigma), 1, nu, True),
+    "HalfCauchy": lambda beta: Standard(Family.LOG_HALF_STUDENT, math.log(beta), 1, 1, True),
+    "Exponential": lambda lam: Standard(Family.LOG_GAMMA, -math.log(lam), 1, 1, True),
+    "Gamma": lambda alpha, beta: Standard(Family.LOG_GAMMA, -math.log(beta), 1, alpha, True),
+    "InverseGamma": lambda alpha, beta: Standard(Family.LOG_GAMMA, math.log(beta), -1, alpha, True),
+}
+
+
+@dataclass(frozen=True, init=False, repr=False)
+class Prior:
+    """A continuous PyMC distribution, by name and parameters: `Prior("Normal", mu=0, sigma=2)`.
+
+    On the scale of a smooth or a group term it is the prior of the sd, or with `on="precision"` of 1 / sd^2.
+    """
+
+    name: str
+    settings: tuple[tuple[str, float], ...]
+    on: str
+
+    def __init__(self, name: str, on: str = "sd", **parameters: float) -> None:
+        for key, value in parameters.items():
+            if not isinstance(value, Real) or not math.isfinite(value):
+                raise InputError(f"In the {name} prior, {key} must be one finite number, not {value!r}.")
+        if on not in ("sd", "precision"):
+            raise InputError(f'In the {name} prior, on= must be "sd" or "precision", not {on!r}.')
+        object.__setattr__(self, "name", name)
+        object.__setattr__(self, "settings", tuple((key, float(value)) for key, value in parameters.items()))
+        object.__setattr__(self, "on", on)
+        if self.standard is None:
+            self._check_with_pymc()
+
+    @property
+    def parameters(self) -> dict[str, float]:
+        return dict(self.settings)
+
+    @property
+    def standard(self) -> Standard | None:
+        """The prior as the compiled kernel takes it, or None where only PyMC knows it."""
+        try:
+            form = _STANDARD_FORMS[self.name](**self.parameters)
+        except (KeyError, TypeError):
+            return None
+        except ValueError:
+            form = None
+        locations = {"alpha"} if self.name == "Cauchy" else {"mu"}
+        if bad := [key for key, value in self.settings if value <= 0 and key not in locations]:
+            raise InputError(f"In the prior {self}, {bad[0]} must be above zero.")
+        return form
+
+    def draw_with_pymc(self, size: int, rng: np.random.Generator) -> np.ndarray:
+        import pymc as pm
+
+        distribution = getattr(pm, self.name).dist(**self.parameters, size=size)
+        return np.asarray(pm.draw(distribution, random_seed=rng, mode="FAST_COMPILE"))
+
+    def _check_with_pymc(self) -> None:
+        import pymc as pm
+
+        if self.name not in pm.distributions.continuous.__all__:
+            known = suggestion(
+                self.name, dict.fromkeys([*_STANDARD_FORMS, *pm.distributions.continuous.__all__])
+            )
+            raise InputError(f"{self.name!r} is not a continuous PyMC distribution. {known}")
+        try:
+            values = self.draw_with_pymc(5, np.random.default_rng(0))
+            density = pm.logp(getattr(pm, self.name).dist(**self.parameters), values).eval(
+                mode="FAST_COMPILE"
+            )
+        except Exception as error:  # PyMC and PyTensor report bad parameters in many ways
+            raise InputError(f"PyMC cannot use the prior {self}: {str(error).splitlines()[0]}") from error
+        if not np.isfinite(density).all():
+            raise InputError(f"The parameters of the prior {self} give no proper distribution.")
+
+    def __repr__(self) -> str:
+        on = ', on="precision"' if self.on == "precision" else ""
+        return f"{self.name}({', '.join(f'{key}={value:g}' for key, value in self.settings)}{on})"
+
+
+Priors = Prior | Mapping[str, Prior] | None
+
+
+def as_prior_table(priors: Priors) -> dict[str, Prior]:
+    table = {"*": priors} if isinstance(priors, Prior) else {} if priors is None else priors
+    if not isinstance(table, Mapping) or not all(
+        isinstance(key, str) and isinstance(prior, Prior) for key, prior in table.items()
+    ):
+        raise InputError(
+            f'priors must be an oz.Prior, or a dict such as {{"*": oz.Prior(...)}}, not {priors!r}.'
+        )
+    return dict(table)
+
+
+def _plain(text: str) -> str:
+    return "".join(text.split()).replace("**", "^").replace("`", "").replace("'", '"')
+
+
+def same_term(typed: str, name: str) -> bool:
+    """Whether a user's spelling of a term is the label's, apart from spaces and the like."""
+    return _plain(typed) == _plain(name)
+
+
+def specificity(key: str, process: str, species: str, terms: tuple[str, str], named_only: bool) -> int | None:
+    """How closely a key of the priors fits a coefficient with this (label, term), or None if it does not."""
+    key_process, key_species, key_term = (*(part.strip() for part in key.split("/", 2)), "*", "*")[:3]
+    key_species = "|".join(
+        ":".join(sorted(map(str.strip, side.split(":")))) for side in key_species.split("|")
+    )
+    if key_process not in ("*", process) or key_species not in ("*", species):
+        return None
+    by_label, by_term = (same_term(key_term, name) for name in terms)
+    if not (by_label or by_term or (key_term == "*" and not named_only)):
+        return None
+    return 8 * (by_label or by_term) + 4 * (key_species != "*") + 2 * (key_process != "*") + by_label

@@ -1,0 +1,84 @@
+"""What every kind of term provides: columns, parameters, and the link between two sets of units.
+
+The sampler sees *working* coefficients, on columns conditioned so that the default priors mean the same in
+any units. Users see coefficients of their own columns: `user = to_user @ working + shift`.
+"""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, field
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from occzoo.predictors.expressions import Variables
+from occzoo.predictors.priors import Prior
+from occzoo.predictors.syntax import parse
+
+Role = Literal["intercept", "slope", "scale", "range", "correlation", "effect"]
+
+
+@dataclass(frozen=True)
+class Columns:
+    """A term's share of a predictor: `sum_j values[:, j] * coefficients[at[..., j]] + offset`."""
+
+    values: np.ndarray  # row by column
+    at: np.ndarray  # a position among the term's parameters for each column, or for each row and column
+    offset: np.ndarray | float = 0.0
+
+    def times(self, coefficients: np.ndarray) -> np.ndarray:
+        """Draw by row, from draw-by-parameter coefficients."""
+        if self.at.ndim == 1:
+            eta = coefficients[:, self.at] @ self.values.T
+        else:
+            eta = sum(
+                coefficients[:, at] * values for values, at in zip(self.values.T, self.at.T, strict=True)
+            )
+        return eta + self.offset if np.any(self.offset) else eta
+
+
+@dataclass(frozen=True)
+class Parameter:
+    label: str
+    term: str  # the name by which priors and predictions choose it, besides its label
+    role: Role
+    default: Prior | None = None  # in working units; None where the process decides, and for effects
+
+
+@dataclass
+class Term(ABC):
+    """A term as it was learned from the fitted data. Its fields are saved with a fit."""
+
+    name: str
+    variables: Variables = field(repr=False)
+
+    @abstractmethod
+    def parameters(self) -> list[Parameter]: ...
+
+    @abstractmethod
+    def columns(self, frame: pd.DataFrame) -> Columns:
+        """In the user's units, for rows that lack no covariate."""
+
+    @abstractmethod
+    def working(self, columns: Columns) -> Columns:
+        """The same columns, conditioned."""
+
+    @abstractmethod
+    def to_user(self) -> tuple[sparse.sparray, np.ndarray]:
+        """The matrix and the shift that take working values to the user's units."""
+
+    @abstractmethod
+    def inputs(self) -> dict[str, list[str]]:
+        """The data columns that each named part of the term reads."""
+
+    def factors(self) -> dict[str, list[str]]:
+        """The levels of each expression that the term treats as a factor."""
+        return {}
+
+    def knows(self, frame: pd.DataFrame) -> np.ndarray:
+        """Which rows have only levels that the fitted data had."""
+        known = np.ones(len(frame), dtype=bool)
+        for text, levels in self.factors().items():
+            known &= self.variables.codes(parse(text), frame, levels) >= 0
+        return known

@@ -1,0 +1,137 @@
+"""A bound model's likelihood as kernel steps, in blocks of sites that fit the processor's cache."""
+
+import itertools
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from occzoo.likelihood.coefficients import Coefficients
+from occzoo.likelihood.linear import Linear, linear_backward, linear_forward
+from occzoo.likelihood.processes import Visits
+from occzoo.likelihood.program import Program, Scratch, Step
+from occzoo.zoo.structure import Component, Predictor
+
+if TYPE_CHECKING:
+    from occzoo.zoo.binding import BoundModel
+
+_CELLS_A_BLOCK = 2**14
+_FEWEST_SITES, _MOST_SITES = 8, 1024  # the upper bound also limits draw-by-site results
+
+
+@dataclass(frozen=True)
+class Part:
+    """One component at one block of sites."""
+
+    component: Component
+    sites: slice
+    forward: list[Step]  # leaves the log-likelihood, and P(state | records) in the table
+    backward: list[Step]
+    table: Scratch
+    log_likelihood: Scratch
+
+
+class Likelihood:
+    def __init__(self, bound: "BoundModel") -> None:
+        self.bound = bound
+        self.coefficients = Coefficients(bound.parameters)
+        self._dense: dict[tuple[int, bytes], tuple[np.ndarray, ...]] = {}
+        visits = [bound.visits(component) for component in bound.components]
+        cells = max(
+            len(component.state.states) * max(own.design_row.max(initial=0) + 1, own.n_units) / bound.n_sites
+            for component, own in zip(bound.components, visits, strict=True)
+        )
+        n_blocks = -(-bound.n_sites // int(np.clip(_CELLS_A_BLOCK / cells, _FEWEST_SITES, _MOST_SITES)))
+        edges = np.linspace(0, bound.n_sites, n_blocks + 1).astype(int)
+        self.blocks = [
+            [self._part(c, own, slice(start, stop)) for c, own in zip(bound.components, visits, strict=True)]
+            for start, stop in itertools.pairwise(edges)
+        ]
+        self._dense.clear()
+
+    def sections(self) -> list[list[Step]]:
+        """Steps that add up the log-likelihood, and its gradient by the working coefficients."""
+        return [part.forward + part.backward for block in self.blocks for part in block]
+
+    def _part(self, component: Component, visits: Visits, sites: slice) -> Part:
+        bound, n_sites = self.bound, sites.stop - sites.start
+        rows = np.arange(*np.searchsorted(bound.survey.site_index, [sites.start, sites.stop]))
+        rows = rows[~np.isnan(visits.y[rows]).all(axis=1)]
+        site, slot = np.divmod(visits.unit[rows], bound.n_slots)
+        visits = visits.take(rows, slot * n_sites + site - sites.start, n_sites * bound.n_slots)
+        units = (
+            np.arange(bound.n_slots)[:, None] + np.arange(sites.start, sites.stop) * bound.n_slots
+        ).ravel()
+
+        table = Scratch(len(component.state.states), len(units))
+        eta, d_eta = (Scratch(len(component.state_predictors), len(units)) for _ in range(2))
+        log_likelihood = Scratch(bound.n_slots, n_sites)
+        observed = component.observation.steps(visits, component.state.states, table)
+        linear = self._linear(component.state_predictors, units, eta, d_eta)
+        linear += self._linear(
+            component.observation_predictors, rows[observed.rows], observed.eta, observed.d_eta
+        )
+        forward = [*((linear_forward, arguments) for arguments in linear), observed.forward]
+        forward.append(component.state.step(eta, d_eta, table, log_likelihood))
+        backward = [observed.backward, *((linear_backward, arguments) for arguments in linear)]
+        return Part(component, sites, forward, backward, table, log_likelihood)
+
+    def _linear(
+        self, predictors: Sequence[Predictor], rows: np.ndarray, eta: Scratch, d_eta: Scratch
+    ) -> list[Linear]:
+        result = []
+        for row, predictor in enumerate(predictors):
+            offset, columns, column_at, weights, weight_at = self._matrices(predictor, rows)
+            start = self.bound.parameters.slices[predictor.key].start
+            vectors = (self.coefficients.working, self.coefficients.d_working, eta, d_eta)
+            result.append(
+                Linear(*vectors, row, offset, columns, start + column_at, weights, start + weight_at)
+            )
+        return result
+
+    def _matrices(self, predictor: Predictor, rows: np.ndarray) -> tuple[np.ndarray, ...]:
+        """The predictor's columns at some rows. Predictors with one design share them."""
+        terms = self.bound.columns(predictor)
+        key = (id(terms), rows.tobytes())
+        if key not in self._dense:
+            dense, indexed = ([term for term in terms if term.at.ndim == ndim] for ndim in (1, 2))
+            none = np.empty((0, len(rows)), dtype=int)
+            self._dense[key] = (
+                np.sum([np.asarray(term.offset)[rows] for term in terms], axis=0),
+                np.ascontiguousarray(np.vstack([term.values[rows].T for term in dense])),
+                np.concatenate([term.at for term in dense]),
+                np.ascontiguousarray(
+                    np.vstack([none, *(term.values[rows].T for term in indexed)]), dtype=float
+                ),
+                np.vstack([none, *(term.at[rows].T for term in indexed)]),
+            )
+        return self._dense[key]
+
+    def _replay(self, part: Part, working: np.ndarray, result: Scratch) -> Iterator[np.ndarray]:
+        """What one of the part's arrays holds at each draw. The next draw overwrites it."""
+        program = Program([part.forward])
+        coefficients = program[self.coefficients.working]
+        for draw in working:
+            coefficients[:] = draw
+            program()
+            yield program[result]
+
+    def by_site(self, working: np.ndarray) -> Iterator[tuple[slice, np.ndarray]]:
+        """The draw-by-site log-likelihood, a block of sites at a time."""
+        surveyed = self.bound.surveyed_sites()
+        for block in self.blocks:
+            sites = block[0].sites
+            total = np.zeros((len(working), sites.stop - sites.start))
+            for part in block:
+                for row, values in zip(total, self._replay(part, working, part.log_likelihood), strict=True):
+                    row += values.sum(axis=0)
+            yield sites, np.where(surveyed[sites], total, 0.0)
+
+    def expected(self, part: Part, working: np.ndarray, values: np.ndarray) -> np.ndarray:
+        """The mean of state-by-output `values` given each site's records: draw by output by slot by site."""
+        weights = values.T.astype(float)
+        means = np.empty((len(working), len(weights), part.table.shape[1]))
+        for row, table in zip(means, self._replay(part, working, part.table), strict=True):
+            np.matmul(weights, table, out=row)
+        return means.reshape(len(working), len(weights), self.bound.n_slots, -1)

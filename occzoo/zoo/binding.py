@@ -1,0 +1,192 @@
+"""A model bound to a survey: its designs, its parameters and the rows that each predictor has."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from occzoo.errors import InputError
+from occzoo.likelihood.processes import Visits
+from occzoo.predictors.design import Design
+from occzoo.predictors.expressions import BadRow
+from occzoo.predictors.parameters import Block, Parameters
+from occzoo.predictors.priors import as_prior_table
+from occzoo.predictors.terms import Columns
+from occzoo.survey import Survey
+from occzoo.zoo.responses import by_species, describe_visit
+from occzoo.zoo.structure import Component, Key, Predictor
+
+if TYPE_CHECKING:
+    from occzoo.zoo.assembly import Likelihood
+    from occzoo.zoo.model import Model
+
+ID_COLUMNS = ("site", "season", "unit", "visit")  # also the levels, from coarse to fine
+
+
+def level_ids(survey: Survey, level: str) -> pd.DataFrame:
+    """The id columns of the rows that `survey.covariates` gives at a level."""
+    if level == "visit":
+        return survey.visits[[name for name in ID_COLUMNS if name in survey.visits]]
+    axes = {"site": survey.sites.index, "season": survey.seasons, "unit": survey.units}
+    axes = {name: axes[name] for name in ID_COLUMNS[: ID_COLUMNS.index(level) + 1] if len(axes[name])}
+    return pd.MultiIndex.from_product(list(axes.values()), names=list(axes)).to_frame(index=False)
+
+
+class BoundModel:
+    """Units run as in the survey's grid: site by site, the slot (season) changing fastest."""
+
+    def __init__(self, model: "Model", survey: Survey, designs: Mapping[Key, Design] | None = None) -> None:
+        if not isinstance(survey, Survey):
+            raise InputError(f"Expected a Survey, not a {type(survey).__name__}. oz.read_survey makes one.")
+        self.model, self.survey = model, survey
+        self.components = model.components(survey)
+        model.response.check(survey, type(model).__name__)
+        self.n_sites, self.n_slots = len(survey.sites), max(len(survey.seasons), 1)
+        self.unit_of_visit = survey.site_index * self.n_slots + survey.season_index
+        order = list(model.processes)
+        predictors = [predictor for component in self.components for predictor in component.predictors]
+        self.predictors = {p.key: p for p in sorted(predictors, key=lambda p: order.index(p.process))}
+        self._component_of = {p.key: component for component in self.components for p in component.predictors}
+        self._frames: dict[Any, pd.DataFrame] = {}
+        self._columns: dict[tuple[int, int], list[Columns]] = {}
+        self.designs = dict(designs) if designs is not None else self._learn()
+        blocks = [
+            Block(*key, self.designs[key], *model.processes[p.process].default_priors(p.prior_scale))
+            for key, p in self.predictors.items()
+        ]
+        self.parameters = Parameters(blocks, as_prior_table(model.priors))
+
+    def __reduce__(self) -> Any:
+        return BoundModel, (self.model, self.survey, self.designs)
+
+    def with_y(self, y: np.ndarray) -> "BoundModel":
+        """The same designs and priors with other records, on no more visits than before."""
+        other = object.__new__(BoundModel)
+        other.__dict__ = {name: value for name, value in vars(self).items() if name != "likelihood"}
+        other.survey = self.survey.with_y(y)
+        return other
+
+    @cached_property
+    def likelihood(self) -> "Likelihood":
+        from occzoo.zoo.assembly import Likelihood
+
+        return Likelihood(self)
+
+    def require_records(self) -> None:
+        if not self.survey.has_records:
+            raise InputError("This survey is a design without records. model.simulate(survey) gives it some.")
+
+    def require_estimable(self) -> None:
+        self.require_records()
+        for (process, species), design in self.designs.items():
+            if design.fixed.redundant:
+                raise InputError(
+                    f"In the {process} formula {design.formula!r}{f' of {species!r}' if species else ''}, "
+                    f"{design.fixed.redundant!r} cannot be estimated: in the surveyed data it is constant, or a "
+                    "combination of the other columns. Leave it out, or centre a covariate that lies far from 0."
+                )
+
+    def level(self, predictor: Predictor) -> str:
+        return self.model.processes[predictor.process].level
+
+    def records(self, species: tuple[str, ...]) -> np.ndarray:
+        return self.survey.y[:, [self.survey.species.index(name) for name in species]]
+
+    def surveyed_sites(self) -> np.ndarray:
+        visited = ~np.isnan(self.survey.y).all(axis=1)
+        return np.bincount(self.survey.site_index[visited], minlength=self.n_sites) > 0
+
+    def used(self, predictor: Predictor) -> np.ndarray:
+        """The rows of the predictor's level that bear on the likelihood."""
+        component = self._component_of[predictor.key]
+        alone = self.level(predictor) == "visit" and not component.observation.couples_species
+        visited = ~np.isnan(self.records(predictor.members[:1] if alone else component.species)).all(axis=1)
+        if self.level(predictor) == "visit":
+            return visited
+        return np.bincount(self.unit_of_visit[visited], minlength=self.n_sites * self.n_slots) > 0
+
+    def frame(self, predictor: Predictor) -> pd.DataFrame:
+        """The predictor's covariates. Predictors that see the same values share one frame."""
+        if predictor.key not in self._frames:
+            level, columns = self.level(predictor), predictor.formula.columns
+            frame = self.survey.covariates(
+                level, columns, species=predictor.owner, needed=self.used(predictor)
+            )
+            first = self._frames.setdefault((level, tuple(columns)), frame)
+            self._frames[predictor.key] = first if first.equals(frame) else frame
+        return self._frames[predictor.key]
+
+    def _learn(self) -> dict[Key, Design]:
+        designs, learned = {}, {}
+        for key, predictor in self.predictors.items():
+            with self._explaining(predictor):
+                frame, used = self.frame(predictor), self.used(predictor)
+                if not used.any():
+                    raise InputError(
+                        f"{predictor.species!r} has no surveyed visit. Leave it out with select()."
+                    )
+                same = (predictor.formula.text, id(frame), used.tobytes())
+                if same not in learned:
+                    learned[same] = Design.learn(predictor.formula, frame, used)
+                designs[key] = learned[same]
+        return designs
+
+    @contextmanager
+    def _explaining(self, predictor: Predictor) -> Iterator[None]:
+        """Add to an error the formula that it came from, and the site."""
+        try:
+            yield
+        except InputError as error:
+            place = f", at {self._describe(predictor, error.row)}." if isinstance(error, BadRow) else ""
+            raise InputError(
+                f"In the {predictor.process} formula {predictor.formula.text!r}: {error}{place}"
+            ) from None
+
+    def _describe(self, predictor: Predictor, row: int) -> str:
+        if self.level(predictor) == "visit":
+            return describe_visit(self.survey, row)
+        return f"site {self.survey.sites.index[row // self.n_slots]!r}"
+
+    def columns(self, predictor: Predictor) -> list[Columns]:
+        """The predictor's working columns, with positions counted from its first parameter."""
+        design, frame = self.designs[predictor.key], self.frame(predictor)
+        if (id(design), id(frame)) not in self._columns:
+            self._columns[id(design), id(frame)] = design.working_columns(frame)
+        return self._columns[id(design), id(frame)]
+
+    def eta(self, predictor: Predictor, working: np.ndarray) -> np.ndarray:
+        """The predictor at every row of its level: draw by row."""
+        own = working[:, self.parameters.slices[predictor.key]]
+        return np.sum([columns.times(own) for columns in self.columns(predictor)], axis=0)
+
+    def evaluable_units(self, component: Component) -> np.ndarray:
+        """Site by slot: where the covariates say what the state process predicts."""
+        known = [self.designs[p.key].evaluable(self.frame(p)) for p in component.state_predictors]
+        return np.all(known, axis=0).reshape(self.n_sites, self.n_slots)
+
+    def visits(self, component: Component) -> Visits:
+        """Every visit of the survey, as the component's observation process sees it."""
+        survey, species = self.survey, component.species
+        share, trials = np.ones((len(survey.y), len(species))), by_species(survey, "trials", species)
+        if self.model.effort and survey.full_effort:
+            named = {p.species for p in component.observation_predictors if "effort" in p.formula.columns}
+            share = by_species(survey, "effort", species, survey.full_effort) / survey.full_effort
+            share[:, [name in named for name in species]] = 1.0
+        if (share != 1).any() and (trials != 1).any():
+            raise InputError(
+                "The survey has both `trials` and uneven `effort`, which may count the same days twice. "
+                "Pass effort=False to the model, or name effort in the detection formula."
+            )
+        limit = np.ones_like(share)
+        frames = {id(frame): frame for frame in map(self.frame, component.observation_predictors)}
+        varying = [self.unit_of_visit, *share.T, *limit.T]
+        varying += [frame[column] for frame in frames.values() for column in frame]
+        design_row = np.zeros(len(share), dtype=np.int64)
+        for values in varying:
+            codes, distinct = pd.factorize(values, use_na_sentinel=False)
+            design_row = pd.factorize(design_row * len(distinct) + codes)[0]
+        n_units = self.n_sites * self.n_slots
+        return Visits(self.records(species), self.unit_of_visit, n_units, design_row, share, trials, limit)

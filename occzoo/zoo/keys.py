@@ -1,0 +1,102 @@
+"""Which formula each species, set of species or direction gets."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from itertools import combinations, permutations
+
+from scipy.cluster.hierarchy import DisjointSet
+
+from occzoo.errors import InputError, suggestion
+from occzoo.predictors.formula import read_formula
+from occzoo.zoo.structure import Predictor
+
+Formulas = str | Mapping[str, str | None] | None
+
+
+def check_species(names: Iterable[str], species: Sequence[str], where: str) -> None:
+    for name in names:
+        if name not in species:
+            known = suggestion(name, species) if any(species) else "The survey names no species."
+            raise InputError(f"{where} names {name!r}, which is not a species of the survey. {known}")
+
+
+def set_key(members: Iterable[str]) -> str:
+    return ":".join(sorted(members))
+
+
+def _entries(formulas: Formulas) -> dict[str, str | None]:
+    return dict(formulas) if isinstance(formulas, Mapping) else {"*": formulas}
+
+
+def for_each_species(process: str, formulas: Formulas, species: Sequence[str]) -> list[Predictor]:
+    entries = _entries(formulas)
+    rest = entries.pop("*", None)
+    check_species(entries, species, process)
+    return [
+        Predictor(process, name, read_formula(entries.get(name) or rest or "~ 1"), (name,))
+        for name in species
+    ]
+
+
+def for_each_set(process: str, formulas: Formulas, species: Sequence[str]) -> list[Predictor]:
+    return _interactions(process, formulas, species, ":")
+
+
+def for_each_direction(process: str, formulas: Formulas, species: Sequence[str]) -> list[Predictor]:
+    return _interactions(process, formulas, species, "|")
+
+
+def _interactions(process: str, formulas: Formulas, species: Sequence[str], sign: str) -> list[Predictor]:
+    entries, directed = _entries(formulas), sign == "|"
+    rest = entries.pop("*", None)
+    chosen: dict[tuple[str, ...], str | None] = {}
+    for key, formula in entries.items():
+        members = tuple(name.strip() for name in key.split(sign))
+        if len(set(members)) != len(members) or len(members) < 2 or (directed and len(members) > 2):
+            example = (
+                "'b|a', for b when a is present" if directed else "'a:b', for a set of different species"
+            )
+            raise InputError(f"{process} has the key {key!r}, but takes keys such as {example}.")
+        check_species(members, species, f"The {process} key {key!r}")
+        members = members if directed else tuple(sorted(members))
+        if members in chosen:
+            raise InputError(f"{process} gives {sign.join(members)!r} twice. Keep one.")
+        chosen[members] = formula
+    if rest is not None:
+        pairs = permutations(species, 2) if directed else combinations(sorted(species), 2)
+        chosen = dict.fromkeys(pairs, rest) | chosen
+    predictors = [
+        Predictor(process, sign.join(members), read_formula(formula), members)
+        for members, formula in sorted(chosen.items(), key=lambda item: (len(item[0]), item[0]))
+        if formula is not None and not read_formula(formula).empty
+    ]
+    return _share_prior_variance(predictors, directed)
+
+
+def _share_prior_variance(predictors: list[Predictor], directed: bool) -> list[Predictor]:
+    """However many interactions act on a species, their sum keeps the prior variance of one."""
+
+    def affected(predictor: Predictor) -> tuple[str, ...]:
+        return predictor.members[:1] if directed else predictor.members
+
+    load = Counter(name for predictor in predictors for name in affected(predictor))
+    return [replace(p, prior_scale=max(load[name] for name in affected(p)) ** -0.5) for p in predictors]
+
+
+def connected_groups(species: Sequence[str], interactions: Iterable[Predictor]) -> list[tuple[str, ...]]:
+    """The species in groups that no interaction links."""
+    groups = DisjointSet(species)
+    for predictor in interactions:
+        for other in predictor.members[1:]:
+            groups.merge(predictor.members[0], other)
+    return [tuple(name for name in species if name in group) for group in groups.subsets()]
+
+
+def within(group: Sequence[str], predictors: Iterable[Predictor]) -> list[Predictor]:
+    return [predictor for predictor in predictors if predictor.members[0] in group]
+
+
+def positions(group: Sequence[str], predictors: Iterable[Predictor]) -> list[tuple[int, ...]]:
+    """Each predictor's species, as positions in the group."""
+    return [tuple(map(group.index, predictor.members)) for predictor in predictors]

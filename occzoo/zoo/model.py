@@ -1,0 +1,165 @@
+"""What all models share. A model is a cheap, immutable description; a survey gives it size."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import numpy as np
+import pandas as pd
+
+from occzoo.errors import InputError, listing
+from occzoo.predictors.formula import read_formula
+from occzoo.predictors.priors import Priors, as_prior_table
+from occzoo.seeds import generator
+from occzoo.survey import Survey
+from occzoo.zoo.binding import BoundModel
+from occzoo.zoo.keys import for_each_species
+from occzoo.zoo.responses import DETECTIONS, Response
+from occzoo.zoo.structure import Component, Predictor, Process, Quantities
+
+if TYPE_CHECKING:
+    import pymc as pm
+
+    from occzoo.results.fit import Fit
+
+type CoefficientValues = pd.Series | Mapping[tuple[str, str, str], float]
+
+
+@dataclass(frozen=True, repr=False)
+class Model(ABC):
+    priors: Priors = field(default=None, kw_only=True)
+    effort: bool = field(default=True, kw_only=True)
+
+    kind: ClassVar[str]  # the name in specs and saved fits
+    processes: ClassVar[dict[str, Process]]
+    # Quantities that are more than the inverse link of the process with that name.
+    quantities: ClassVar[Quantities] = {}
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "priors", as_prior_table(self.priors))
+        if not isinstance(self.effort, bool):
+            raise InputError(
+                f"effort must be True or False, not {self.effort!r}. Name the column in read_survey."
+            )
+        for process in self.processes:
+            formulas = getattr(self, process)
+            if isinstance(formulas, Mapping):
+                object.__setattr__(self, process, formulas := dict(formulas))
+            for key, text in formulas.items() if isinstance(formulas, dict) else [("*", formulas)]:
+                if not isinstance(key, str) or not isinstance(text, str | None):
+                    raise InputError(f"{process} must be a formula such as '~ forest', or a dict of them.")
+                if text is not None:
+                    read_formula(text)
+
+    @abstractmethod
+    def components(self, survey: Survey) -> list[Component]:
+        """The model's processes and predictors for this survey's species."""
+
+    @property
+    def response(self) -> Response:
+        return DETECTIONS
+
+    def notices(self, bound: BoundModel) -> list[str]:
+        """What the data cannot tell this model, whatever the sampler does."""
+        survey, notices = bound.survey, []
+        if unseen := [
+            name or "The species"
+            for name, y in zip(survey.species, survey.y.T, strict=True)
+            if not (y > 0).any()
+        ]:
+            notices.append(f"{listing(unseen)}: never detected, so the prior drives occupancy and detection.")
+        if np.bincount(bound.unit_of_visit).max() < 2 and "trials" not in survey.columns:
+            notices.append(
+                "No site has a repeat visit, so little but the prior tells absence from non-detection."
+            )
+        return notices
+
+    def one_species(self, survey: Survey, *processes: str) -> list[Predictor]:
+        """A predictor for each of these processes, in a model that takes one species."""
+        if len(survey.species) > 1:
+            raise InputError(
+                f"{type(self).__name__} models one species, and the survey has {listing(survey.species)}. "
+                f"Choose one with survey.select(species={survey.species[0]!r})."
+            )
+        return [for_each_species(process, getattr(self, process), survey.species)[0] for process in processes]
+
+    def choice(self, flag: str, *options: str) -> None:
+        if getattr(self, flag) not in options:
+            raise InputError(f"{flag} must be one of {listing(options)}, not {getattr(self, flag)!r}.")
+
+    def settings(self) -> dict[str, Any]:
+        """The keywords that rebuild this model."""
+        return {keyword.name: getattr(self, keyword.name) for keyword in fields(self)}
+
+    def coefficients(self, survey: Survey) -> pd.MultiIndex:
+        """The label of every coefficient: (process, species, term)."""
+        return BoundModel(self, survey).parameters.labels
+
+    def log_likelihood(self, survey: Survey, coefficients: CoefficientValues) -> pd.Series:
+        """Each site's log-likelihood, all constants included, at coefficients keyed by label."""
+        bound = BoundModel(self, survey)
+        bound.require_records()
+        values = bound.parameters.read(coefficients)
+        bound.parameters.require(values)
+        blocks = bound.likelihood.by_site(bound.parameters.to_working(values[None]))
+        return pd.Series(
+            np.hstack([block for _, block in blocks])[0], survey.sites.index, name="log_likelihood"
+        )
+
+    def simulate(
+        self, survey: Survey, coefficients: CoefficientValues | None = None, seed: int | None = None
+    ) -> Survey:
+        """New records for the survey's design, with `.truth`. Without coefficients, the prior gives them."""
+        from occzoo.zoo.simulation import simulate_survey, true_values
+
+        bound, rng = BoundModel(self, survey), generator(seed, "simulate")
+        return simulate_survey(bound, true_values(bound, coefficients, rng), rng)
+
+    def build(self, survey: Survey) -> "pm.Model":
+        """The PyMC model, for those who extend it. Its `coefficients` are in the user's units."""
+        from occzoo.inference.graph import build_graph
+
+        bound = BoundModel(self, survey)
+        bound.require_estimable()
+        return build_graph(bound)
+
+    def fit(
+        self,
+        survey: Survey,
+        draws: int = 1000,
+        tune: int | None = None,
+        chains: int = 4,
+        cores: int | None = None,
+        seed: int | None = None,
+        progressbar: bool = True,
+        **options: Any,
+    ) -> "Fit":
+        """Sample the posterior with NUTS. Further options: `target_accept`, `max_treedepth`, `adaptation`."""
+        from occzoo.inference.settings import Settings
+        from occzoo.results.fit import Fit
+
+        settings = Settings.read(draws=draws, tune=tune, chains=chains, cores=cores, seed=seed, **options)
+        bound = BoundModel(self, survey)
+        bound.require_estimable()
+        return Fit.sample(bound, settings, progressbar).warn()
+
+    def __repr__(self) -> str:
+        settings = self.settings()
+        priors, effort = settings.pop("priors"), settings.pop("effort")
+        rows = [
+            (name if not isinstance(value, dict) else f"{name}[{key}]", text)
+            for name, value in settings.items()
+            if value is not None
+            for key, text in (value.items() if isinstance(value, dict) else [("", value)])
+        ]
+        rows += [] if effort else [("effort", "ignored")]
+        rows += [(f"prior[{key}]", prior) for key, prior in priors.items()]
+        if "*" not in priors:
+            defaults = (self.processes[name].default_priors(1.0) for name in self.processes)
+            average, column = (
+                " or ".join(dict.fromkeys(map(str, kind))) for kind in zip(*defaults, strict=True)
+            )
+            rows.append(("default priors", f"{average} at the average site; {column} a standardised column"))
+        width = max(len(name) for name, _ in rows)
+        return "\n".join([type(self).__name__, *(f"  {name:<{width}}  {value}" for name, value in rows)])

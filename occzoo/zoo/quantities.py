@@ -1,0 +1,235 @@
+"""Quantities of the models whose states are presences: probabilities that mean what they say."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+from scipy.special import expit
+
+from occzoo.errors import InputError, suggestion
+from occzoo.likelihood.observations.detection import SpeciesRecords
+from occzoo.likelihood.states.presence import Presence
+from occzoo.likelihood.subsets import all_states
+from occzoo.zoo.keys import check_species, set_key
+from occzoo.zoo.structure import Component, Key, Predictor, Process, Quantities, Quantity, Request, stack
+
+MOST_SPECIES_IN_A_STATE_TABLE = 10
+_INVERSE_LINKS = {"logit": expit, "log": np.exp, "identity": np.asarray}
+
+Eta = Mapping[Key, np.ndarray]
+
+
+def process_quantity(name: str, process: Process, request: Request, link: bool = False) -> Quantity:
+    """A process's own predictors, through its inverse link unless `link`."""
+    if request.given:
+        raise InputError(f"given= does not apply to {name!r}{' on the link scale' if link else ''}.")
+    own = {p.species: p for c in request.components for p in c.predictors if p.process == name}
+    wanted = list(own if request.species is None else request.species)
+    if not set(wanted) <= set(own):
+        wanted = [set_key(":".join(wanted).split(":"))]
+    if not own or wanted[0] not in own:
+        known = suggestion(wanted[0], own) if own else "It has none at all."
+        raise InputError(
+            f"The model has no {name} for {':'.join(request.species or ['any species'])!r}. {known}"
+        )
+    chosen = [own[key] for key in wanted]
+    inverse = _INVERSE_LINKS["identity" if link else process.link]
+    unit = " (log odds ratio)" if process.link == "identity" else f" ({process.link} scale)" if link else ""
+    return Quantity(
+        name.replace("_", " ").capitalize() + unit,
+        chosen,
+        lambda eta: inverse(stack(eta, chosen)),
+        {"species": wanted},
+        len(chosen),
+        probability=process.link == "logit" and not link,
+    )
+
+
+def condition_text(given: Mapping[str, bool]) -> str:
+    parts = (f"{name or 'species'} {'present' if present else 'absent'}" for name, present in given.items())
+    return f", given {', '.join(parts)}" if given else ""
+
+
+def asked_species(request: Request) -> list[str]:
+    if request.species is None:
+        names = [name for name in request.all_species if name not in request.given]
+    else:
+        names = [name.strip() for key in request.species for name in key.split(":")]
+        check_species(names, request.all_species, "species=")
+    if not names or set(names) & set(request.given):
+        raise InputError("given= fixes the very species that is asked about. Leave it out of given=.")
+    return list(dict.fromkeys(names))
+
+
+def holding(request: Request, names: Sequence[str]) -> list[Component]:
+    return [component for component in request.components if set(names) & set(component.species)]
+
+
+def local(component: Component, given: Mapping[str, bool]) -> dict[int, bool]:
+    """What is known of the component's species, by their positions."""
+    return {at: given[name] for at, name in enumerate(component.species) if name in given}
+
+
+def _presence(component: Component) -> Presence:
+    assert isinstance(component.state, Presence)
+    return component.state
+
+
+def _records(component: Component) -> SpeciesRecords:
+    assert isinstance(component.observation, SpeciesRecords)
+    return component.observation
+
+
+def _marginals(component: Component, eta: Eta, given: Mapping[str, bool]) -> tuple[np.ndarray, np.ndarray]:
+    return _presence(component).marginals(stack(eta, component.state_predictors), local(component, given))
+
+
+def _state_predictors(components: Sequence[Component]) -> list[Predictor]:
+    return [predictor for component in components for predictor in component.state_predictors]
+
+
+def _width(components: Sequence[Component]) -> int:
+    return 3 * max(len(component.state.states) for component in components)
+
+
+def occupancy(request: Request) -> Quantity:
+    """Marginal for each species, or joint for those listed; conditional on `given`."""
+    names, given = asked_species(request), request.given
+    components = holding(request, names)
+
+    def each(eta: Eta) -> np.ndarray:
+        found: dict[str, np.ndarray] = {}
+        for component in components:
+            found |= dict(zip(component.species, _marginals(component, eta, given)[1], strict=True))
+        return np.stack([found[name] for name in names])
+
+    def together(eta: Eta) -> np.ndarray:
+        event = given | dict.fromkeys(names, True)
+        logs = [_marginals(c, eta, event)[0] - _marginals(c, eta, given)[0] for c in components]
+        return np.exp(np.sum(logs, axis=0))[None]
+
+    joint = request.species is not None and len(names) > 1
+    outputs = {"species": [set_key(names)] if joint else names}
+    title = ("Joint occupancy" if joint else "Occupancy") + condition_text(given)
+    return Quantity(
+        title, _state_predictors(components), together if joint else each, outputs, _width(components)
+    )
+
+
+def richness(request: Request) -> Quantity:
+    """The expected number of species present, out of all or of those listed."""
+    names = request.all_species if request.species is None else asked_species(request)
+    components = holding(request, names)
+
+    def compute(eta: Eta) -> np.ndarray:
+        counts = [
+            _marginals(c, eta, request.given)[1][np.isin(c.species, names)].sum(axis=0) for c in components
+        ]
+        return np.sum(counts, axis=0)[None]
+
+    title = "Expected richness" + condition_text(request.given)
+    return Quantity(title, _state_predictors(components), compute, {}, _width(components), probability=False)
+
+
+def _possible_states(
+    component: Component, eta: Eta, given: Mapping[str, bool]
+) -> tuple[np.ndarray, np.ndarray]:
+    """The component's states that agree with `given`, and their probabilities."""
+    known, states = local(component, given), all_states(len(component.species))
+    possible = (states[:, list(known)] == list(known.values())).all(axis=1)
+    if possible.sum() == 1:
+        return states[possible], np.ones((1, 1, 1))
+    weights = _presence(component).given(stack(eta, component.state_predictors), known)[1]
+    return states[possible], weights[possible]
+
+
+def _undecided(components: Sequence[Component], given: Mapping[str, bool]) -> list[Component]:
+    return [component for component in components if not set(component.species) <= set(given)]
+
+
+def detection(request: Request) -> Quantity:
+    """P(recorded on a full visit | present), averaged over the other species unless `given` fixes them."""
+    names = list(request.all_species if request.species is None else request.species)
+    check_species(names, request.all_species, "species=")
+    if request.species is None:
+        names = [name for name in names if request.given.get(name, True)]
+    if not names or not all(request.given.get(name, True) for name in names):
+        raise InputError("Detection is for a species that is present, and given= says that it is absent.")
+    cases, needed = [], []
+    for name in names:
+        (component,) = holding(request, [name])
+        at, given = component.species.index(name), request.given | {name: True}
+        used = _records(component).predictors_of(at)
+        needed += [component.observation_predictors[row] for row in used]
+        if len(used) == 1:  # no other species matters, so any state will do
+            given = dict.fromkeys(component.species, True)
+        needed += _state_predictors(_undecided([component], given))
+        cases.append((component, at, given, used))
+
+    def compute(eta: Eta) -> np.ndarray:
+        results = []
+        for component, at, given, used in cases:
+            own = stack(eta, [component.observation_predictors[row] for row in used])
+            states, weights = _possible_states(component, eta, given)
+            results.append((weights * _records(component).detection(own, states, at)).sum(axis=0))
+        return np.stack(results)
+
+    title = "Detection probability" + condition_text(request.given)
+    width = max(2 ** len(c.species) if len(used) > 1 else 1 for c, _, _, used in cases)
+    return Quantity(title, needed, compute, {"species": names}, 6 * width)
+
+
+def _state_table(request: Request, quantity: str) -> tuple[list[str], list[np.ndarray]]:
+    """The names of the community states, smallest first, and each one's mask in every component."""
+    species = request.all_species
+    if request.species is not None:
+        raise InputError(f"{quantity!r} covers every species, so species= does not apply.")
+    if len(species) > MOST_SPECIES_IN_A_STATE_TABLE:
+        raise InputError(
+            f"{quantity!r} has 2^{len(species)} values a row; the limit is {MOST_SPECIES_IN_A_STATE_TABLE} "
+            "species. Ask for 'occupancy' with a list of species, or for 'richness'."
+        )
+    states = np.array(sorted(all_states(len(species)).tolist(), key=lambda z: (sum(z), [-v for v in z])))
+    names = [set_key(np.array(species)[z == 1]) or ("present" if z.any() else "none") for z in states]
+    masks = [
+        states[:, [species.index(name) for name in c.species]] @ (1 << np.arange(len(c.species)))
+        for c in request.components
+    ]
+    return names, masks
+
+
+def state(request: Request) -> Quantity:
+    names, masks = _state_table(request, "state")
+
+    def compute(eta: Eta) -> np.ndarray:
+        tables = (
+            _presence(c).given(stack(eta, c.state_predictors), local(c, request.given))[1]
+            for c in request.components
+        )
+        return np.prod([table[rows] for table, rows in zip(tables, masks, strict=True)], axis=0)
+
+    title = "Probability of the state" + condition_text(request.given)
+    width = (3 + len(masks)) * len(names)
+    return Quantity(title, _state_predictors(request.components), compute, {"state": names}, width)
+
+
+def observed_state(request: Request) -> Quantity:
+    """What a full visit records, averaged over the true states that `given` leaves open."""
+    names, masks = _state_table(request, "observed_state")
+
+    def compute(eta: Eta) -> np.ndarray:
+        factors = []
+        for component, rows in zip(request.components, masks, strict=True):
+            own = stack(eta, component.observation_predictors)
+            possible = zip(*_possible_states(component, eta, request.given), strict=True)
+            table = sum(weight * _records(component).observed_states(own, z) for z, weight in possible)
+            factors.append(np.asarray(table)[rows])
+        return np.prod(factors, axis=0)
+
+    needed = [predictor for component in request.components for predictor in component.observation_predictors]
+    needed += _state_predictors(_undecided(request.components, request.given))
+    title = "Probability that a visit records the state" + condition_text(request.given)
+    return Quantity(title, needed, compute, {"state": names}, (6 + len(masks)) * len(names))
+
+
+PRESENCE_QUANTITIES: Quantities = {"occupancy": occupancy, "state": state, "richness": richness}
+RECORD_QUANTITIES: Quantities = {"detection": detection, "observed_state": observed_state}

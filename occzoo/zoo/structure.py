@@ -1,0 +1,92 @@
+"""The pieces from which a model describes itself."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+import numpy as np
+
+from occzoo.likelihood.processes import ObservationProcess, StateProcess
+from occzoo.predictors.formula import Formula
+from occzoo.predictors.priors import Prior
+
+Key = tuple[str, str]  # a predictor's process and species, as in its coefficients' labels
+
+
+@dataclass(frozen=True)
+class Process:
+    """One of a model's formula keywords."""
+
+    level: Literal["season", "visit"]  # at which the predictor takes a value
+    link: Literal["logit", "log", "identity"]
+    meaning: str  # of its coefficients, for the report
+
+    def default_priors(self, scale: float) -> tuple[Prior, Prior]:
+        """For the predictor at the average site, and for each conditioned column."""
+        return Prior("Logistic", mu=0, s=scale), Prior("Normal", mu=0, sigma=scale)
+
+
+@dataclass(frozen=True)
+class Predictor:
+    process: str
+    species: str  # a name, "a:b" or "b|a"
+    formula: Formula
+    members: tuple[str, ...]  # the species in that key, the affected one first
+    prior_scale: float = 1.0
+
+    @property
+    def key(self) -> Key:
+        return self.process, self.species
+
+    @property
+    def owner(self) -> str | None:
+        """The species whose own covariates and traits the formula may use."""
+        return None if ":" in self.species else self.members[0]
+
+
+@dataclass(frozen=True)
+class Component:
+    """Species whose likelihood is independent of all the others', with their two processes."""
+
+    species: tuple[str, ...]
+    state: StateProcess
+    state_predictors: Sequence[Predictor]
+    observation: ObservationProcess
+    observation_predictors: Sequence[Predictor]
+
+    @property
+    def predictors(self) -> list[Predictor]:
+        return [*self.state_predictors, *self.observation_predictors]
+
+
+@dataclass(frozen=True)
+class Request:
+    """What a user asks of `predict`, with the names checked."""
+
+    species: tuple[str, ...] | None  # names, or the keys of sets and directions
+    given: dict[str, bool]
+    all_species: tuple[str, ...]
+    components: Sequence[Component]
+
+
+@dataclass(frozen=True)
+class Quantity:
+    """Something to predict: draw-by-row predictors in, output by draw by row out."""
+
+    title: str
+    predictors: Sequence[Predictor]
+    compute: Callable[[Mapping[Key, np.ndarray]], np.ndarray]
+    outputs: Mapping[str, Sequence[str]] = field(default_factory=dict)  # the columns that label the outputs
+    width: int = 1  # about how many numbers `compute` holds for each draw and row
+    probability: bool = True
+
+    @property
+    def n_outputs(self) -> int:
+        return max(map(len, self.outputs.values()), default=1)
+
+
+type Quantities = dict[str, Callable[[Request], Quantity]]
+
+
+def stack(eta: Mapping[Key, np.ndarray], predictors: Sequence[Predictor]) -> np.ndarray:
+    return np.stack([eta[predictor.key] for predictor in predictors])
