@@ -18,6 +18,8 @@ _HOMES = {
     "Fit": "results.fit",
     "load": "results.storage",
     "compare": "criticism.comparison",
+    "plot_comparison": "display.comparison",
+    "read_spec": "spec",
 }
 __all__ = [*_HOMES, "datasets"]
 

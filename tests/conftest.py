@@ -1,9 +1,16 @@
 import os
+import warnings
 from pathlib import Path
 
 import matplotlib
+import numpy as np
 import pytest
 from hypothesis import settings
+
+import occzoo as oz
+from occzoo.inference.sampling import Draws
+from occzoo.inference.settings import Settings
+from occzoo.zoo.binding import BoundModel
 
 matplotlib.use("Agg")
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
@@ -19,3 +26,28 @@ def shared():
         if (folder / "reference").is_dir():
             return folder
     pytest.skip("the reference material (../shared) is not here")
+
+
+@pytest.fixture(scope="session")
+def chicago(shared):
+    folder = shared / "upstream" / "chicago"
+    survey = oz.read_survey(folder / "squirrel_coyote.csv", sites=folder / "site_covariates.csv")
+    return survey.with_pca("urban", ["Impervious", "Ndvi", "Population_density"])
+
+
+def quick_fit(model, survey, **options):
+    """A short run, for tests that are not about convergence."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", oz.OcczooWarning)
+        return model.fit(
+            survey, **{"draws": 100, "tune": 150, "chains": 2, "seed": 1, "progressbar": False} | options
+        )
+
+
+def fit_at(model, survey, coefficients):
+    """A fit whose every draw is the given coefficients, so that its predictions can be checked exactly."""
+    bound = BoundModel(model, survey)
+    values = np.tile(bound.parameters.read(coefficients), (1, 4, 1))
+    return oz.Fit(
+        bound, Draws(values, {"diverging": np.zeros((1, 4), bool)}, Settings(seed=0, draws=4, chains=1))
+    )

@@ -1,0 +1,98 @@
+"""The command line. Commands import what they need, so that --help answers at once."""
+
+import os
+import sys
+import warnings
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from occzoo.errors import InputError, OcczooWarning
+
+app = typer.Typer(
+    help="Bayesian occupancy models: formulas in; posterior, figures and a LOO comparison out.",
+    add_completion=False,
+    no_args_is_help=True,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+
+Folder = Annotated[Path, typer.Option("--out", metavar="DIR", help="The folder for the results.")]
+
+
+@app.command()
+def demo(out: Folder = Path("occzoo-demo")) -> None:
+    """Write example data and specs, then fit, compare and report."""
+    from occzoo.analyses import compare_specs, describe_fit
+    from occzoo.demo import write_example
+
+    table, fits = compare_specs(write_example(out), out)
+    best = table.index[0]
+    describe_fit(fits[best], out / best)
+    print(fits[best], _comparison_text(table), f"Open {out / best / 'report.html'}", sep="\n\n")
+
+
+@app.command()
+def fit(spec: Annotated[Path, typer.Argument(metavar="SPEC.toml")], out: Folder) -> None:
+    """Fit a spec, and write fit.nc, summary.csv, figures and report.html."""
+    from occzoo.analyses import fit_spec
+
+    print(fit_spec(spec, out), f"Open {out / 'report.html'}", sep="\n\n")
+
+
+@app.command()
+def compare(specs: Annotated[list[Path], typer.Argument(metavar="SPEC.toml...")], out: Folder) -> None:
+    """Fit several specs, and write comparison.csv and its plot."""
+    from occzoo.analyses import compare_specs
+
+    print(_comparison_text(compare_specs(specs, out)[0]), f"Wrote {out / 'comparison.csv'}", sep="\n\n")
+
+
+@app.command()
+def predict(
+    saved: Annotated[Path, typer.Argument(metavar="FIT.nc")],
+    newdata: Annotated[Path, typer.Argument(metavar="NEW.csv")],
+    out: Annotated[Path, typer.Option(metavar="FILE", help="The CSV file to write.")],
+    quantity: Annotated[str, typer.Option(help="Such as occupancy, detection or state.")] = "occupancy",
+    species: Annotated[list[str] | None, typer.Option(help="Repeat it for joint occupancy.")] = None,
+    present: Annotated[list[str] | None, typer.Option(help="Given that this species is present.")] = None,
+    absent: Annotated[list[str] | None, typer.Option(help="Given that this species is absent.")] = None,
+) -> None:
+    """Predict a quantity at each row of a table."""
+    from occzoo.files import write_csv
+    from occzoo.results.storage import load
+
+    if out.resolve() in (saved.resolve(), newdata.resolve()):
+        raise InputError(f"--out would overwrite the input {out}. Name another file.")
+    if both := set(present or []) & set(absent or []):
+        raise InputError(f"{both.pop()!r} cannot be both --present and --absent.")
+    given = dict.fromkeys(present or [], True) | dict.fromkeys(absent or [], False)
+    print(f"Wrote {write_csv(load(saved).warn().predict(quantity, newdata, species or None, given), out)}")
+
+
+@app.command()
+def models() -> None:
+    """List the models."""
+    from occzoo.zoo.catalogue import MODELS
+
+    for kind, model in MODELS.items():
+        print(f"{kind:<21} {(model.__doc__ or '').splitlines()[0]}")
+
+
+def _comparison_text(table: Any) -> str:
+    return table[["elpd", "elpd_diff", "dse", "p", "weight"]].to_string(float_format="{:.2f}".format)
+
+
+def _plain_warning(message: Any, category: type[Warning], *_: Any, **__: Any) -> str:
+    return f"Warning: {message}\n" if category is OcczooWarning else f"{category.__name__}: {message}\n"
+
+
+def main() -> None:
+    os.environ.setdefault("MPLBACKEND", "Agg")
+    warnings.formatwarning = _plain_warning
+    try:
+        app(prog_name="occzoo")
+    except (InputError, OSError) as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(2 if isinstance(error, InputError) else 1)

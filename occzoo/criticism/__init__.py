@@ -1,0 +1,1 @@
+"""Comparison of fits, and checks of them."""

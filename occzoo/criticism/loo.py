@@ -1,0 +1,63 @@
+"""Leave-one-site-out cross-validation by Pareto-smoothed importance sampling."""
+
+import warnings
+from dataclasses import dataclass
+
+import numpy as np
+from arviz_stats.base import array_stats
+from arviz_stats.utils import ELPDDataLOO
+
+from occzoo.criticism.scores import Records, by_site, totals
+from occzoo.errors import OcczooWarning, listing
+from occzoo.results.fit import Fit
+
+
+@dataclass(kw_only=True, repr=False)
+class Loo(ELPDDataLOO):
+    records: Records
+
+    @property
+    def unreliable_sites(self) -> list[str]:
+        return self.pareto_k["site"].values[~(self.pareto_k.values <= self.good_k)].tolist()
+
+
+def loo(fit: Fit) -> Loo:
+    result = importance_sampled(fit)
+    if result.warning:
+        warnings.warn(
+            f"LOO is unreliable: Pareto k is above {result.good_k:.2f} at {listing(result.unreliable_sites)}.",
+            OcczooWarning,
+            stacklevel=3,
+        )
+    return result
+
+
+def importance_sampled(fit: Fit) -> Loo:
+    """As `arviz.loo`, but a block of sites at a time, so that memory does not grow with sites times draws."""
+    chains, draws, _ = fit.draws.values.shape
+    efficiency = 1.0
+    if chains > 1:
+        efficiency = float(
+            np.nanmean(array_stats.ess(np.moveaxis(fit.draws.values, 2, 0), method="mean", relative=True))
+        )
+    surveyed, rows = fit.bound.surveyed_sites(), []
+    for sites, block in fit.bound.likelihood.by_site(fit.working):
+        rows += [_one_site(values.reshape(chains, draws), efficiency) for values in block.T[surveyed[sites]]]
+    elpd, pareto_k, effective = np.array(rows).T
+    ids, good_k = fit.survey.sites.index[surveyed], min(1 - 1 / np.log10(chains * draws), 0.7)
+    return Loo(
+        **totals(by_site(elpd, ids), elpd + effective),
+        n_samples=chains * draws,
+        good_k=good_k,
+        pareto_k=by_site(pareto_k, ids),
+        p_loo_i=by_site(effective, ids),
+        warning=not (pareto_k <= good_k).all(),
+        records=Records.of(fit.survey),
+    )
+
+
+def _one_site(log_likelihood: np.ndarray, efficiency: float) -> tuple[float, float, float]:
+    if np.ptp(log_likelihood) < 1e-9:  # nothing to reweight, and no tail to fit
+        return float(log_likelihood.mean()), 0.0, 0.0
+    elpd, pareto_k, effective = array_stats.loo(log_likelihood, r_eff=efficiency)
+    return float(elpd), float(pareto_k), float(effective)

@@ -1,0 +1,53 @@
+"""The coefficient plot."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from occzoo.display import style
+from occzoo.errors import InputError, suggestion
+from occzoo.results.fit import Fit
+
+MOST_ROWS = 300
+
+
+def plot_coefficients(fit: Fit, process: str | Sequence[str] | None = None) -> Figure:
+    table = fit.bound.parameters.table
+    table = table[table["role"].isin(["intercept", "slope"])]
+    known = list(table["process"].unique())
+    chosen = known if process is None else [process] if isinstance(process, str) else list(process)
+    for name in (name for name in chosen if name not in known):
+        raise InputError(f"The model has no coefficients for {name!r}. {suggestion(name, known)}")
+    groups = [table[table["process"] == name] for name in chosen]
+    if (n_rows := sum(map(len, groups))) > MOST_ROWS:
+        raise InputError(
+            f"{n_rows} coefficients do not fit one figure (the limit is {MOST_ROWS}). Choose a process=."
+        )
+    figure = style.new_figure(6.8, 0.7 + 0.24 * n_rows + 0.65 * len(groups))
+    axes = figure.subplots(len(groups), squeeze=False, height_ratios=[len(rows) + 0.6 for rows in groups])[
+        :, 0
+    ]
+    shades = {term: style.colour(at) for at, term in enumerate(table["name"].unique())}
+    for ax, name, rows in zip(axes, chosen, groups, strict=True):
+        lowest, low, median, high, highest = np.quantile(
+            fit.pooled[:, rows.index], [0.025, 0.25, 0.5, 0.75, 0.975], 0
+        )
+        y, colours = np.arange(len(rows)), list(rows["name"].map(shades))
+        ax.axvline(0, color=style.GREY, linewidth=0.8, linestyle=":")
+        ax.hlines(y, lowest, highest, colours, linewidth=1.2)
+        ax.hlines(y, low, high, colours, linewidth=3.2)
+        ax.scatter(median, y, 22, "white", edgecolors=colours, zorder=3)
+        labels = (
+            f"{species}  ·  {term}" if species else term
+            for species, term in zip(rows["species"], rows["term"], strict=True)
+        )
+        ax.set_yticks(y, [style.literal(label, 60) for label in labels])
+        ax.set_ylim(len(rows) - 0.4, -0.6)
+        ax.set_title(name.replace("_", " ").capitalize(), loc="left", fontsize=10, fontweight="bold")
+    style.tidy(axes)
+    axes[-1].set_xlabel("Coefficient, on the link scale")
+    style.caption(
+        figure, "Posterior median with 50% and 95% intervals. Slopes are per unit of the covariate."
+    )
+    return figure

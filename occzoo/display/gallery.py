@@ -1,0 +1,79 @@
+"""The figures that a fit gets without being asked: in the report, and from the command line."""
+
+import io
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from itertools import islice, permutations
+from typing import Any
+
+import matplotlib.pyplot as plt
+from matplotlib.figure import Figure
+
+from occzoo.display.coefficients import MOST_ROWS
+from occzoo.results.fit import Fit
+from occzoo.results.prediction import Predictions, find_quantity, quantity_names
+from occzoo.results.typical import fitted_covariates
+
+MOST_FIGURES = 30
+_MOST_PANELS = 16
+_MOST_SPECIES_BY_STATE = 3
+_BY_STATE = ("state", "observed_state")
+
+
+@dataclass(frozen=True)
+class Picture:
+    title: str
+    png: bytes
+
+    @classmethod
+    def of(cls, title: str, figure: Figure) -> "Picture":
+        buffer = io.BytesIO()
+        figure.savefig(buffer, format="png", dpi=160)
+        plt.close(figure)
+        return cls(title, buffer.getvalue())
+
+    def file_name(self, number: int) -> str:
+        return f"{number:02d}_{re.sub(r'[^a-z0-9]+', '_', self.title.lower()).strip('_')[:80]}.png"
+
+
+def pictures(fit: Fit) -> list[Picture]:
+    return [Picture.of(title, draw()) for title, draw in islice(_drawings(fit), MOST_FIGURES)]
+
+
+def _drawings(fit: Fit) -> Iterator[tuple[str, Callable[[], Figure]]]:
+    if 0 < fit.bound.parameters.table["role"].isin(["intercept", "slope"]).sum() <= MOST_ROWS:
+        yield "Coefficients", fit.plot_coefficients
+    covariates = fitted_covariates(fit.bound)
+    for quantity, species, given in _effects(fit):
+        found = find_quantity(
+            fit.bound, quantity, species, given[0] if isinstance(given, list) else given, "response"
+        )
+        used = {
+            name
+            for names in Predictions(fit.bound, fit.draws.values, found).covariates().values()
+            for name in names
+        }
+        for covariate in (name for name in covariates if name in used and found.n_outputs <= _MOST_PANELS):
+            title = (
+                found.title
+                if species is None
+                else f"Occupancy of {species}, with and without {next(iter(given[0]))}"
+            )
+            yield f"{title}, by {covariate}", partial(fit.plot_effect, covariate, quantity, species, given)
+
+
+def _effects(fit: Fit) -> Iterator[tuple[str, str | None, Any]]:
+    species = fit.survey.species
+    few = 1 < len(species) <= _MOST_SPECIES_BY_STATE and "state" in fit.model.quantities
+    for quantity in quantity_names(fit.bound):
+        if quantity in _BY_STATE:
+            if few:
+                yield quantity, None, dict.fromkeys(species, True) if quantity == "observed_state" else None
+        elif quantity != "richness" or len(species) > 2:
+            yield quantity, None, None
+        if quantity == "occupancy" and few:
+            for component in fit.bound.components:
+                for name, other in permutations(component.species, 2):
+                    yield quantity, name, [{other: True}, {other: False}]

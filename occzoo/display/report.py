@@ -1,0 +1,74 @@
+"""Self-contained HTML: the report, and a fit's view in a notebook."""
+
+import base64
+import inspect
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import jinja2
+import pandas as pd
+from markupsafe import Markup
+
+from occzoo import __version__
+from occzoo.files import replacing
+from occzoo.results.fit import Fit
+
+if TYPE_CHECKING:
+    from occzoo.display.gallery import Picture
+
+
+def _figure(value: float, column: str) -> str:
+    """A number to the precision that its column deserves."""
+    if pd.isna(value):
+        return ""
+    if column == "r_hat" or column.startswith("prob"):
+        return f"{value:.3f}"
+    return (
+        f"{value:,.0f}"
+        if column.startswith("ess") or isinstance(value, int) or abs(value) >= 1000
+        else f"{value:#.3g}".rstrip(".")
+    )
+
+
+@cache
+def _templates() -> jinja2.Environment:
+    loader = jinja2.PackageLoader("occzoo.display")
+    templates = jinja2.Environment(loader=loader, autoescape=True, undefined=jinja2.StrictUndefined)
+    templates.filters |= {"figure": _figure, "base64": lambda data: base64.b64encode(data).decode()}
+    return templates
+
+
+def _write(template: str, path: str | Path, **content: Any) -> Path:
+    page = _templates().get_template(template).render(version=__version__, **content)
+    with replacing(path) as scratch:
+        scratch.write_text(page, encoding="utf-8")
+    return Path(path)
+
+
+def _rows(summary: pd.DataFrame) -> pd.DataFrame:
+    rows = summary.reset_index().drop(columns=["median", "ess_tail"])
+    return rows if rows["species"].ne("").any() else rows.drop(columns="species")
+
+
+def write_report(fit: Fit, path: str | Path, shown: "list[Picture] | None" = None) -> Path:
+    from occzoo.display.gallery import pictures
+
+    summary = fit.summary()
+    groups = _rows(summary).groupby("process", sort=False)
+    return _write(
+        "fit.html",
+        path,
+        title=f"{type(fit.model).__name__} model",
+        fit=fit,
+        description=(inspect.getdoc(fit.model) or "").split("\n\n")[0],
+        survey_view=Markup(fit.survey._repr_html_()),
+        summary=summary,
+        estimates=[(name, fit.model.processes[name], rows.drop(columns="process")) for name, rows in groups],
+        pictures=pictures(fit) if shown is None else shown,
+    )
+
+
+def notebook_view(fit: Fit) -> str:
+    template = _templates().get_template("notebook.html")
+    return template.render(title=f"{type(fit.model).__name__} fit", fit=fit, rows=_rows(fit.summary()))

@@ -1,0 +1,90 @@
+"""The look that all figures share."""
+
+import textwrap
+from collections.abc import Iterable
+from typing import Any
+
+import matplotlib.pyplot as plt
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from occzoo.errors import InputError
+
+# Okabe and Ito's palette, which readers with colour blindness can tell apart.
+COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
+GREY = "#666666"
+MOST_PANELS = 36
+
+
+class _ShownOnce(Figure):
+    def _repr_mimebundle_(self, **_: Any) -> dict[str, Any]:
+        """A notebook shows a returned figure, and would show it again if pyplot still held it."""
+        plt.close(self)
+        return {}
+
+
+def colour(at: int) -> str:
+    return COLOURS[at % len(COLOURS)]
+
+
+def literal(text: object, width: int | None = None) -> str:
+    """Users' text, kept from being read as mathematics."""
+    return (textwrap.fill(str(text), width) if width else str(text)).replace("$", r"\$")
+
+
+def new_figure(width: float, height: float) -> Figure:
+    return plt.figure(figsize=(width, height), layout="constrained", FigureClass=_ShownOnce)
+
+
+def tidy(axes: Iterable[Axes]) -> None:
+    for ax in axes:
+        ax.spines[["top", "right"]].set_visible(False)
+        ax.tick_params(labelsize=9)
+
+
+def panels(
+    n: int, ax: Any = None, size: tuple[float, float] = (3.3, 2.7), **sharing: Any
+) -> tuple[Figure, list[Axes]]:
+    """A figure with n panels, or the user's own axes: one for each panel, or one for them all."""
+    if ax is not None:
+        axes = list(np.ravel(ax))
+        if len(axes) not in (1, n):
+            raise InputError(f"This figure has {n} panels, so ax= takes one Axes or {n}, not {len(axes)}.")
+        return axes[0].get_figure(root=True), axes * (n // len(axes))
+    if n > MOST_PANELS:
+        raise InputError(
+            f"This figure would have {n} panels, and the limit is {MOST_PANELS}. Choose with species=."
+        )
+    columns = n if n <= 3 else 2 if n == 4 else 3 if n in (5, 6, 9) else 4
+    rows = -(-n // columns)
+    figure = new_figure(max(size[0] * columns + 0.5, 5.2), max(size[1] * rows + 0.6, 3.7))
+    axes = list(figure.subplots(rows, columns, squeeze=False, **sharing).ravel())
+    for spare in axes[n:]:
+        spare.remove()
+    for above_a_gap in axes[max(n - columns, 0) : n]:
+        above_a_gap.tick_params(labelbottom=True)
+    tidy(axes[:n])
+    return figure, axes[:n]
+
+
+def band(ax: Axes, x: Any, table: Any, shade: str, label: str = "") -> Any:
+    """A posterior mean with its 95% band."""
+    ax.fill_between(x, table["lower"], table["upper"], color=shade, alpha=0.2, linewidth=0)
+    return ax.plot(x, table["mean"], color=shade, linewidth=1.8, label=label)[0]
+
+
+def whiskers(ax: Axes, x: Any, table: Any, shade: str, label: str = "") -> Any:
+    """A posterior mean with its 95% interval, at separate points."""
+    ax.vlines(x, table["lower"], table["upper"], color=shade, linewidth=1.5)
+    return ax.plot(x, table["mean"], "o", color=shade, markersize=5, label=label)[0]
+
+
+def rug(ax: Axes, values: np.ndarray) -> None:
+    distinct = np.unique(values)
+    shown = distinct[:: -(-len(distinct) // 1000)]
+    ax.vlines(shown, 0, 0.025, transform=ax.get_xaxis_transform(), color=GREY, linewidth=0.5, alpha=0.6)
+
+
+def caption(figure: Figure, text: str) -> None:
+    figure.supxlabel(literal(text, int(figure.get_figwidth() * 16)), fontsize=8, color=GREY)

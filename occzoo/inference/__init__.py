@@ -1,0 +1,1 @@
+"""Sampling, its diagnostics, and the PyMC graph."""

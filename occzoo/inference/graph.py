@@ -1,0 +1,103 @@
+"""The model as a PyMC graph: PyMC's own priors over the compiled likelihood."""
+
+from collections import Counter
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pymc as pm
+import pytensor.tensor as pt
+from pytensor.gradient import DisconnectedType
+from pytensor.graph import Apply, Op
+from pytensor.link.numba.dispatch.basic import numba_funcify, numba_njit
+from scipy import sparse
+
+from occzoo.inference.settings import available_cores
+from occzoo.likelihood.entry import Function
+from occzoo.predictors.parameters import Assigned, Parameters
+from occzoo.zoo.binding import BoundModel
+
+
+class LogLikelihood(Op):
+    """The log-likelihood of the working coefficients, and its gradient."""
+
+    def __init__(self, bound: BoundModel) -> None:
+        self.bound = bound
+
+    @cached_property
+    def function(self) -> Function:
+        likelihood = self.bound.likelihood
+        vectors = likelihood.coefficients.working, likelihood.coefficients.d_working
+        return Function(likelihood.sections(), *vectors, available_cores())
+
+    def __reduce__(self) -> Any:
+        return LogLikelihood, (self.bound,)  # without `function`, whose addresses mean nothing elsewhere
+
+    def make_node(self, working: Any) -> Apply:
+        working = pt.specify_shape(pt.as_tensor(working, dtype="float64"), len(self.bound.parameters))
+        return Apply(self, [working], [pt.dscalar(), working.type()])
+
+    def perform(self, node: Apply, inputs: Any, outputs: Any) -> None:
+        value, outputs[1][0] = self.function(inputs[0])
+        outputs[0][0] = np.array(value)
+
+    def infer_shape(self, node: Apply, input_shapes: Any) -> Any:
+        return [(), input_shapes[0]]
+
+    def pullback(self, inputs: Any, outputs: Any, cotangents: Any) -> Any:
+        if not isinstance(cotangents[1].type, DisconnectedType):
+            raise NotImplementedError("the likelihood has no second derivative")
+        return [cotangents[0] * outputs[1]]
+
+
+# Registered without a cache key on purpose: the function holds this process's addresses.
+@numba_funcify.register(LogLikelihood)
+def _log_likelihood_in_numba(op: LogLikelihood, **_: Any) -> Any:
+    pointer, size, user_data = op.function.pointer, op.function.size, op.function.user_data.ctypes.data
+
+    @numba_njit
+    def log_likelihood(working: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        result = np.empty((3, size))
+        result[0] = working
+        pointer(size, result[0].ctypes.data, result[1].ctypes.data, result[2].ctypes.data, user_data)
+        return np.array(result[2, 0]), result[1]
+
+    return log_likelihood
+
+
+def build_graph(bound: BoundModel) -> pm.Model:
+    parameters = bound.parameters
+    names = np.array(["/".join(label) for label in parameters.labels])
+    with pm.Model(coords={"coefficient": names}) as model:
+        working = _working(parameters, _prior_subjects(parameters, names, model))
+        matrix, shift = parameters.conversion
+        pm.Deterministic("coefficients", _times(matrix, working) + shift, dims="coefficient")
+        pm.Potential("log_likelihood", LogLikelihood(bound)(working)[0])
+    return model
+
+
+def _prior_subjects(parameters: Parameters, names: np.ndarray, model: pm.Model) -> Any:
+    """One random variable for each process, role and prior, gathered in the order of the labels."""
+    groups: dict[tuple[Any, ...], list[Assigned]] = {}
+    for assigned in parameters.priors:
+        process, role = parameters.table.loc[assigned.at, ["process", "role"]]
+        groups.setdefault((f"{process}_{role}", assigned.prior), []).append(assigned)
+    subjects, taken = pt.zeros(len(parameters)), Counter[str]()
+    for (stem, prior), members in groups.items():
+        taken[stem] += 1
+        name, at = stem if taken[stem] == 1 else f"{stem}_{taken[stem]}", [member.at for member in members]
+        model.add_coord(f"{name}_term", names[at])
+        value = getattr(pm, prior.name)(name, **prior.parameters, dims=f"{name}_term")
+        subjects = subjects[at].set(pt.log(value) if members[0].positive else value)
+    return subjects
+
+
+def _working(parameters: Parameters, subjects: Any) -> Any:
+    matrix, shift = parameters.prior_map
+    inverse = sparse.linalg.spsolve(sparse.csc_array(matrix), sparse.eye_array(len(shift), format="csc"))
+    return _times(sparse.coo_array(inverse.reshape(matrix.shape)), subjects - shift)
+
+
+def _times(matrix: sparse.sparray, vector: Any) -> Any:
+    entries = sparse.coo_array(matrix)
+    return pt.zeros(matrix.shape[0])[entries.row].inc(entries.data * vector[entries.col])

@@ -1,0 +1,143 @@
+"""NUTS through nutpie."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from occzoo.inference.settings import Settings
+from occzoo.likelihood.coefficients import Coefficients
+from occzoo.likelihood.entry import Function, evaluate, store_draw
+from occzoo.predictors.parameters import Parameters
+from occzoo.predictors.priors import Family
+from occzoo.zoo.binding import BoundModel
+
+_STATISTICS = (
+    "diverging",
+    "depth",
+    "maxdepth_reached",
+    "n_steps",
+    "step_size",
+    "mean_tree_accept",
+    "energy",
+    "logp",
+)
+
+
+@dataclass(frozen=True)
+class Draws:
+    values: np.ndarray  # chain by draw by parameter, in the user's units
+    statistics: dict[str, np.ndarray]  # chain by draw, under nutpie's names
+    settings: Settings
+
+
+def sample(bound: BoundModel, settings: Settings, progressbar: bool = False) -> Draws:
+    parameters = bound.parameters
+    settings = _complete(settings, parameters)
+    settings.check_size(len(parameters))
+    if not all(assigned.standard for assigned in parameters.priors):
+        return Draws(*_run(_compile_graph(bound), "coefficients", settings, progressbar), settings)
+    coefficients = bound.likelihood.coefficients
+    density = log_posterior(bound, coefficients, settings.threads)
+    positions, statistics = _run(_as_compiled_model(density, parameters), "position", settings, progressbar)
+    working = coefficients.unfold(positions.reshape(-1, len(parameters)))
+    return Draws(parameters.to_user(working).reshape(positions.shape), statistics, settings)
+
+
+def log_posterior(bound: BoundModel, coefficients: Coefficients, threads: int = 1) -> Function:
+    """The log posterior, apart from a constant, as a function of the sampler's position."""
+    after = coefficients.backward() + coefficients.prior()
+    sections = [coefficients.forward(), *bound.likelihood.sections(), after]
+    return Function(sections, coefficients.position, coefficients.d_position, threads)
+
+
+def _as_compiled_model(density: Function, parameters: Parameters) -> Any:
+    """What `nutpie.compile_pymc_model` returns, made from cached kernels in place of a graph."""
+    from nutpie.compile_pymc import CompiledPyMCModel
+
+    return CompiledPyMCModel(
+        compiled_logp_func=evaluate.compiled,
+        compiled_expand_func=store_draw.compiled,
+        user_data=density.user_data,
+        initial_point_func=lambda seed: _start(parameters, seed),
+        logp_func=density,  # keeps its memory alive for as long as nutpie holds the model
+        expand_func=None,
+        shared_data={},
+        shared_var_keys={},
+        n_expanded=density.size,
+        shape_info=(["position"], [slice(0, density.size)], [(density.size,)]),
+        dims={},
+        reparameterized_names=[],
+        _n_dim=density.size,
+        _shapes={"position": (density.size,)},
+        _coords={},
+    )
+
+
+def _compile_graph(bound: BoundModel) -> Any:
+    """For priors that only PyMC knows."""
+    import nutpie
+
+    from occzoo.inference.graph import build_graph
+
+    return nutpie.compile_pymc_model(build_graph(bound), var_names=["coefficients"])
+
+
+def _complete(settings: Settings, parameters: Parameters) -> Settings:
+    return replace(
+        settings,
+        tune=settings.tune or 400,
+        target_accept=settings.target_accept or 0.8,
+        adaptation=settings.adaptation or "low_rank",
+    )
+
+
+def _start(parameters: Parameters, seed: int) -> np.ndarray:
+    """A scattered start, drawn in towards any prior that it would otherwise lie far outside."""
+    matrix, shift = parameters.prior_map
+    subjects = matrix @ np.random.default_rng(seed).uniform(-1, 1, len(parameters)) + shift
+    for assigned in parameters.priors:
+        if assigned.by_user and (form := assigned.standard) and form.family != Family.LOG_GAMMA:
+            reach = 2 * form.scale
+            subjects[assigned.at] = np.clip(
+                subjects[assigned.at], form.location - reach, form.location + reach
+            )
+    return parameters.position_of(subjects[None])[0]
+
+
+def _run(
+    compiled: Any, variable: str, settings: Settings, progressbar: bool
+) -> tuple[np.ndarray, dict[str, np.ndarray]]:
+    """The variable, chain by draw by parameter, and the sampler's statistics."""
+    import nutpie
+    import pyarrow
+
+    sampler = nutpie.sample(
+        compiled,
+        draws=settings.draws,
+        tune=settings.tune,
+        chains=settings.chains,
+        cores=settings.threads,
+        seed=settings.seed,
+        target_accept=settings.target_accept,
+        maxdepth=settings.max_treedepth,
+        adaptation=settings.adaptation,
+        progress_bar=progressbar,
+        return_raw_trace=True,
+        blocking=False,  # blocking, nutpie answers Ctrl-C with a partial trace as if it were whole
+    )
+    try:
+        draws, statistics = sampler.wait().get_arrow_trace()
+    except BaseException:
+        sampler.cancel()
+        raise
+    if [chain.num_rows for chain in draws] != [(settings.tune or 0) + settings.draws] * settings.chains:
+        raise RuntimeError("Sampling stopped before every chain had finished, so there is no fit.")
+
+    def gather(chains: Any, name: str) -> np.ndarray:
+        columns = [pyarrow.array(chain.column(name))[-settings.draws :] for chain in chains]
+        if name == variable:
+            return np.stack([column.flatten().to_numpy().reshape(settings.draws, -1) for column in columns])
+        return np.stack([column.to_numpy(zero_copy_only=False) for column in columns])
+
+    return gather(draws, variable), {name: gather(statistics, name) for name in _STATISTICS}

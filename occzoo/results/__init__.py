@@ -1,0 +1,1 @@
+"""A fit, and what it gives: summaries, predictions and files."""

@@ -1,0 +1,51 @@
+"""Nested plain data as JSON plus numeric arrays. Only listed classes are ever rebuilt."""
+
+from dataclasses import fields
+from typing import Any
+
+import numpy as np
+
+from occzoo.predictors.design import Design
+from occzoo.predictors.expressions import Variables
+from occzoo.predictors.fixed import Fixed, Offset
+from occzoo.predictors.priors import Prior
+
+# The names and fields of these classes are part of the saved format.
+_CLASSES = {kind.__name__: kind for kind in (Design, Variables, Fixed, Offset)}
+
+
+def encode(value: Any, arrays: list[np.ndarray]) -> Any:
+    """JSON values in which a one-key dict stands for anything else. Arrays go into `arrays`."""
+    match value:
+        case np.generic():
+            return value.item()
+        case None | bool() | int() | float() | str():
+            return value
+        case list() | tuple():
+            return [encode(item, arrays) for item in value]
+        case dict():
+            return {"dict": [[key, encode(item, arrays)] for key, item in value.items()]}
+        case np.ndarray() if value.dtype.kind in "biuf":
+            arrays.append(value.ravel().astype("i1") if value.dtype.kind == "b" else value.ravel())
+            return {"array": [len(arrays) - 1, value.dtype.name, value.shape]}
+        case Prior():
+            return {"prior": [value.name, value.on, value.parameters]}
+    if _CLASSES.get(type(value).__name__) is not type(value):
+        raise TypeError(f"a {type(value).__name__} cannot be saved")
+    own = {field.name: getattr(value, field.name) for field in fields(value)}
+    return {"object": [type(value).__name__, encode(own, arrays)]}
+
+
+def decode(value: Any, arrays: list[np.ndarray]) -> Any:
+    match value:
+        case list():
+            return [decode(item, arrays) for item in value]
+        case {"dict": items}:
+            return {key: decode(item, arrays) for key, item in items}
+        case {"array": [at, dtype, shape]}:
+            return arrays[at].astype(dtype).reshape(shape)
+        case {"prior": [name, on, parameters]}:
+            return Prior(name, on, **parameters)
+        case {"object": [name, own]}:
+            return _CLASSES[name](**decode(own, arrays))
+    return value

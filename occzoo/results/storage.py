@@ -1,0 +1,83 @@
+"""A fit as one netCDF file: ArviZ's groups, and a group `occzoo` with everything else. No pickle."""
+
+import json
+from dataclasses import asdict
+from pathlib import Path
+
+import numpy as np
+import xarray as xr
+
+from occzoo import __version__
+from occzoo.errors import InputError
+from occzoo.files import replacing
+from occzoo.inference.sampling import Draws
+from occzoo.inference.settings import Settings
+from occzoo.results.datatree import as_datatree, by_process
+from occzoo.results.encoding import decode, encode
+from occzoo.results.fit import Fit
+from occzoo.survey import Survey
+from occzoo.zoo.binding import BoundModel
+from occzoo.zoo.catalogue import model_class
+
+FORMAT_VERSION = 1
+
+
+def save(fit: Fit, path: str | Path) -> Path:
+    designs = list({id(design): design for design in fit.bound.designs.values()}.values())
+    shared = {id(design): at for at, design in enumerate(designs)}
+    description = {
+        "kind": fit.model.kind,
+        "model": fit.model.settings(),
+        "survey": fit.survey.to_state(),
+        "designs": designs,
+        "predictors": [[*key, shared[id(design)]] for key, design in fit.bound.designs.items()],
+        "settings": asdict(fit.draws.settings),
+    }
+    arrays: list[np.ndarray] = []
+    text = json.dumps(encode(description, arrays))
+    variables = {f"array_{at}": (f"length_{at}", array) for at, array in enumerate(arrays)}
+    variables["description"] = ("byte", np.frombuffer(text.encode(), np.uint8))
+    tree = as_datatree(fit)
+    tree["occzoo"] = xr.Dataset(variables)
+    tree.attrs = {"occzoo_format": FORMAT_VERSION, "occzoo_version": __version__}
+    with replacing(path) as scratch:
+        tree.to_netcdf(scratch, engine="h5netcdf")
+    return Path(path)
+
+
+def load(path: str | Path) -> Fit:
+    """Open a fit that `fit.save` wrote."""
+    try:
+        tree = xr.load_datatree(Path(path).expanduser(), engine="h5netcdf")
+    except FileNotFoundError:
+        raise InputError(f"There is no file {str(path)!r}.") from None
+    except (OSError, ValueError) as error:
+        raise InputError(f"{str(path)!r} is not a saved fit, or is cut short: {error}") from error
+    version = tree.attrs.get("occzoo_format")
+    if version is None:
+        raise InputError(f"{str(path)!r} is a netCDF file, but not one that fit.save wrote.")
+    if version != FORMAT_VERSION:
+        raise InputError(
+            f"{str(path)!r} was saved by occzoo {tree.attrs.get('occzoo_version')} in format {version}, "
+            f"and this occzoo reads format {FORMAT_VERSION}. Upgrade occzoo."
+        )
+    try:
+        return _rebuild(tree)
+    except (LookupError, TypeError, ValueError) as error:
+        raise InputError(f"The fit in {str(path)!r} is damaged: {error}") from error
+
+
+def _rebuild(tree: xr.DataTree) -> Fit:
+    group, posterior = tree.children["occzoo"].to_dataset(), tree.children["posterior"].to_dataset()
+    arrays = [group[f"array_{at}"].values for at in range(len(group.data_vars) - 1)]
+    saved = decode(json.loads(group["description"].values.tobytes()), arrays)
+    designs = {(process, species): saved["designs"][at] for process, species, at in saved["predictors"]}
+    bound = BoundModel(
+        model_class(saved["kind"])(**saved["model"]), Survey.from_state(saved["survey"]), designs
+    )
+    settings = Settings(**saved["settings"])
+    values = np.empty((settings.chains, settings.draws, len(bound.parameters)))
+    for process, (at, names) in by_process(bound.parameters).items():
+        values[..., at] = posterior[process].sel({f"{process}_term": names}).values
+    statistics = {str(name): column.values for name, column in tree["sample_stats"].data_vars.items()}
+    return Fit(bound, Draws(values, statistics, settings))

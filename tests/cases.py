@@ -1,0 +1,81 @@
+"""The rows of the shared battery. A new model adds one."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+import occzoo as oz
+from tests import oracle
+
+
+@dataclass(frozen=True)
+class Case:
+    model: object  # its formulas may use x (by site), u (by season or sub-unit) and w (by visit)
+    paths: Callable
+    record: Callable
+    species: str = "a"
+    seasons: int = 0
+    outcomes: tuple = (0, 1)  # what one visit can record of one species
+
+    def design(self, n_sites, n_visits, seed=0, varied=True):
+        """A long table of visits with covariates, and the table of sites."""
+        rng = np.random.default_rng(seed)
+        axes = {"site": [f"s{number}" for number in range(n_sites)]}
+        axes |= {"season": range(1, self.seasons + 1)} if self.seasons else {}
+        slots = pd.MultiIndex.from_product(axes.values(), names=axes).to_frame(index=False)
+        slots["u"] = rng.normal(size=len(slots)) if varied else 0.3 - 0.2 * slots.groupby("site").cumcount()
+        visits = slots.merge(pd.DataFrame({"visit": range(1, n_visits + 1)}), how="cross")
+        visits["w"] = (
+            rng.choice([-1.0, 0.2, 1.1], len(visits)) if varied else 0.5 - 0.7 * (visits["visit"] % 2)
+        )
+        visits["effort"] = (
+            rng.choice([7, 7, 3.5, 1], len(visits)) if varied else 7.0 - 3 * (visits["visit"] % 2 == 0)
+        )
+        return visits, pd.DataFrame({"site": axes["site"], "x": rng.normal(size=n_sites) if varied else 0.4})
+
+    def survey(self, n_sites=12, n_visits=3, seed=0, gaps=0.2):
+        """Simulated records with gaps in single species and one site never surveyed, and the truth."""
+        visits, sites = self.design(n_sites, n_visits, seed)
+        table = visits.merge(pd.DataFrame({"species": list(self.species), "y": 0.0}), how="cross")
+        missed = (np.random.default_rng(seed + 1).random(len(table)) < gaps) | (table["site"] == "s2")
+        design = oz.read_survey(table.assign(y=table["y"].mask(missed)), sites)
+        coefficients = self.coefficients(design, seed)
+        return self.model.simulate(design, coefficients, seed), coefficients
+
+    def coefficients(self, survey, seed=0):
+        labels = self.model.coefficients(survey)
+        values = pd.Series(np.random.default_rng(seed + 2).normal(0, 0.6, len(labels)), labels)
+        return values.where(~labels.get_level_values("term").str.endswith(".sd"), 0.7)
+
+
+def cooccurrence(detection_model, species, **formulas):
+    formulas = {"occupancy": "~ x", "interaction": "~ x", "detection": "~ w + x"} | formulas
+    record = oracle.jointly if detection_model == "joint" else oracle.one_by_one
+    return Case(
+        oz.Cooccurrence(detection_model=detection_model, **formulas), oracle.presence_paths, record, species
+    )
+
+
+HIGHER_ORDER = {"*": "~ 1", "b:a": "~ x", "a:b:c": "~ 1"}
+CASES = {
+    "occupancy": Case(oz.Occupancy("~ x", "~ w + x"), oracle.presence_paths, oracle.one_by_one),
+    "stacked seasons": Case(
+        oz.Occupancy("~ x + u", "~ w"), oracle.presence_paths, oracle.one_by_one, seasons=2
+    ),
+    "independent 2": cooccurrence("independent", "ab"),
+    "independent 3": cooccurrence("independent", "abc", interaction=HIGHER_ORDER),
+    "independent 4": cooccurrence("independent", "abcd", interaction="~ 1"),
+    "two groups": cooccurrence("independent", "abcd", interaction={"a:c": "~ x"}),
+    "joint 2": cooccurrence("joint", "ab", detection_interaction="~ w"),
+    "joint 3": cooccurrence(
+        "joint", "abc", interaction=None, detection_interaction={"*": "~ w", "a:b:c": "~ 1"}
+    ),
+    "joint 4": cooccurrence("joint", "abcd", interaction=HIGHER_ORDER),
+    "directional 2": cooccurrence("directional", "ab", detection_interaction="~ w"),
+    "directional 3, one way": cooccurrence(
+        "directional", "abc", detection_interaction={"b|a": "~ w", "b|c": "~ 1"}
+    ),
+    "directional 4": cooccurrence("directional", "abcd", interaction=HIGHER_ORDER),
+}

@@ -1,0 +1,214 @@
+"""What every model must do. The rows are in cases.py."""
+
+import pickle
+from dataclasses import replace
+from itertools import product
+
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose
+from scipy import stats
+
+import occzoo as oz
+from occzoo.inference.sampling import log_posterior
+from occzoo.results.prediction import quantity_names
+from occzoo.zoo.binding import BoundModel
+from occzoo.zoo.catalogue import MODELS
+from tests import oracle
+from tests.cases import CASES
+from tests.conftest import fit_at, quick_fit
+
+pytestmark = pytest.mark.filterwarnings("ignore::occzoo.errors.OcczooWarning")
+
+
+@pytest.fixture(scope="module", params=list(CASES))
+def case(request):
+    return CASES[request.param]
+
+
+@pytest.fixture(scope="module")
+def fit(case):
+    return quick_fit(case.model, case.survey(40)[0])
+
+
+def density(model, survey):
+    bound = BoundModel(model, survey)
+    return log_posterior(bound, bound.likelihood.coefficients)
+
+
+def test_every_model_has_a_row():
+    assert {type(case.model) for case in CASES.values()} == set(MODELS.values())
+
+
+@settings(max_examples=3)
+@given(seed=st.integers(0, 10_000))
+def test_likelihood_equals_enumeration(case, seed):
+    survey, coefficients = case.survey(8, seed=seed)
+    expected = oracle.log_likelihood(case.paths, case.record, survey, coefficients)
+    assert_allclose(case.model.log_likelihood(survey, coefficients), expected, rtol=1e-9, atol=1e-9)
+
+
+def test_presence_equals_enumeration(case):
+    survey, coefficients = case.survey(8)
+    expected = [
+        sum(
+            p
+            for path, p in site
+            if (name in path[slot] if isinstance(path[slot], frozenset) else path[slot] > 0)
+        )
+        / sum(p for _, p in site)
+        for site in oracle.weighted_paths(case.paths, case.record, survey, coefficients)
+        for slot in range(max(case.seasons, 1))
+        for name in survey.species
+    ]
+    assert_allclose(fit_at(case.model, survey, coefficients).presence()["mean"], expected, atol=1e-9)
+
+
+def alike_sites(case, n_sites):
+    """A design of sites with the same covariates, and few enough cells to list every history."""
+    n_visits = 2 if len(case.species) * max(case.seasons, 1) <= 4 else 1
+    visits, sites = case.design(n_sites, n_visits, varied=False)
+    return oz.design(sites, visits=visits, species=list(case.species))
+
+
+def test_probabilities_sum_to_one_and_the_simulator_follows_them(case):
+    histories = np.array(list(product(case.outcomes, repeat=alike_sites(case, 1).y.size)))
+    design = alike_sites(case, len(histories))
+    coefficients = case.coefficients(design)
+    survey = design.with_y(histories.reshape(design.y.shape))
+    probabilities = np.exp(case.model.log_likelihood(survey, coefficients)).to_numpy()
+    assert probabilities.sum() == pytest.approx(1, abs=1e-8)
+
+    n = 20_000
+    simulated = case.model.simulate(alike_sites(case, n), coefficients, seed=1).y.reshape(n, -1)
+    counts = (
+        pd.Series(map(tuple, simulated)).value_counts().reindex(list(map(tuple, histories)), fill_value=0)
+    )
+    common = n * probabilities >= 5
+    observed, expected = counts.to_numpy()[common], n * probabilities[common]
+    assert stats.chi2.sf(((observed - expected) ** 2 / expected).sum(), common.sum() - 1) > 1e-4
+    assert stats.poisson.sf(n - observed.sum() - 1, n * probabilities[~common].sum() + 1e-9) > 1e-4
+
+
+def test_gradient_equals_finite_differences(case):
+    function = density(case.model, case.survey(15)[0])
+    position = np.random.default_rng(0).normal(0, 0.5, function.size)
+    steps = 1e-5 * np.eye(function.size)
+    expected = [(function(position + step)[0] - function(position - step)[0]) / 2e-5 for step in steps]
+    assert_allclose(function(position)[1], expected, rtol=1e-5, atol=1e-6)
+
+
+@pytest.mark.parametrize("signs", ["all up", "all down", "mixed"])
+def test_extreme_predictors_stay_finite(case, signs):
+    survey, coefficients = case.survey()
+    sign = {"all up": 1, "all down": -1, "mixed": np.sign(coefficients)}[signs]
+    extreme = coefficients.where(coefficients.index.get_level_values("term") != "Intercept", 50 * sign)
+    values = case.model.log_likelihood(survey, extreme)
+    assert np.isfinite(values).all() and values.min() > -1e29
+    bound = BoundModel(case.model, survey)
+    value, gradient = density(case.model, survey)(bound.parameters.to_working(extreme.to_numpy()[None])[0])
+    assert np.isfinite([value, *gradient]).all()
+
+
+def test_a_thousand_visits_stay_finite(case):
+    survey, coefficients = case.survey(5, n_visits=1000)
+    values = case.model.log_likelihood(survey, coefficients)
+    assert np.isfinite(values).all() and -1e5 < values.min() < 0
+    function = density(case.model, survey)
+    assert np.isfinite(function(np.zeros(function.size))[1]).all()
+
+
+def test_blocks_of_sites_do_not_change_the_likelihood(case, monkeypatch):
+    survey, coefficients = case.survey(30)
+    whole, function = case.model.log_likelihood(survey, coefficients), density(case.model, survey)
+    monkeypatch.setattr("occzoo.zoo.assembly._MOST_SITES", 8)
+    assert_allclose(case.model.log_likelihood(survey, coefficients), whole, atol=1e-10)
+    position = np.linspace(-1, 1, function.size)
+    assert_allclose(density(case.model, survey)(position)[1], function(position)[1], atol=1e-9)
+
+
+def reread(survey, change):
+    table = survey.to_frame().drop(columns="x", errors="ignore")
+    return oz.read_survey(change(table), survey.sites[["x"]].reset_index().iloc[::-1])
+
+
+def test_row_order_unused_columns_and_visit_numbers_change_nothing(case):
+    survey, coefficients = case.survey(gaps=0.05)
+    other = reread(
+        survey, lambda t: t.sample(frac=1, random_state=1).assign(notes=np.nan, visit=lambda t: 2 * t.visit)
+    )
+    expected = case.model.log_likelihood(survey, coefficients).drop("s2")
+    assert_allclose(case.model.log_likelihood(other, coefficients)[expected.index], expected, atol=1e-10)
+
+
+def test_a_missing_covariate_on_a_surveyed_visit_is_named(case):
+    survey = reread(case.survey(gaps=0)[0], lambda t: t.assign(w=t.w.mask((t.site == "s5") & (t.visit == 2))))
+    with pytest.raises(oz.InputError, match=r"'w'.*s5.*visit '?2.*drop_missing"):
+        case.model.fit(survey)
+
+
+def test_a_response_of_the_wrong_kind_is_named(case):
+    survey, _ = case.survey(gaps=0)
+    y = survey.y.copy()
+    y[survey.visits.index[survey.visits["site"] == "s4"][1], 0] = 1000.5
+    with pytest.raises(oz.InputError, match=r"1000.5 at site 's4'.*visit 2"):
+        case.model.fit(survey.with_y(y))
+
+
+def test_the_pymc_model_has_the_same_density(case):
+    model, (survey, _) = (
+        replace(case.model, priors=oz.Prior("StudentT", nu=4, mu=0.2, sigma=2)),
+        case.survey(),
+    )
+    graph, bound = model.build(survey), BoundModel(model, survey)
+    outputs = [graph.logp(), *graph.replace_rvs_by_values([graph["coefficients"]])]
+    evaluate = graph.compile_fn(outputs, inputs=graph.value_vars, mode="FAST_COMPILE")
+    shapes = graph.eval_rv_shapes()
+    rng, gaps = np.random.default_rng(0), []
+    for _ in range(3):
+        value, coefficients = evaluate({v.name: rng.normal(0, 0.5, shapes[v.name]) for v in graph.value_vars})
+        position = bound.parameters.to_working(coefficients[None])[0]
+        gaps.append(value - density(model, survey)(position)[0])
+    assert np.ptp(gaps) < 1e-8
+
+
+def test_a_saved_or_pickled_fit_is_whole(fit, tmp_path):
+    loaded = oz.load(fit.save(tmp_path / "fit.nc"))
+    assert loaded.model == fit.model and loaded.survey == fit.survey
+    for other in (loaded, pickle.loads(pickle.dumps(fit))):
+        pd.testing.assert_frame_equal(other.summary(), fit.summary())
+        pd.testing.assert_frame_equal(other.presence(), fit.presence())
+    for quantity in quantity_names(fit.bound):
+        pd.testing.assert_frame_equal(loaded.predict(quantity), fit.predict(quantity))
+    assert loaded.simulate(seed=1) == fit.simulate(seed=1)
+
+
+def test_one_row_of_new_data_repeats_the_fitted_value(fit):
+    row = fit.survey.visits.iloc[[0]].assign(x=fit.survey.sites["x"].iloc[0])
+    for quantity in quantity_names(fit.bound):
+        new, fitted = fit.predict(quantity, row), fit.predict(quantity)
+        assert np.isfinite(new["mean"]).all() and (new["lower"] <= new["upper"]).all()
+        assert_allclose(new["mean"], fitted["mean"][: len(new)], atol=1e-12, err_msg=quantity)
+
+
+def test_a_site_never_surveyed_keeps_its_row(fit):
+    assert fit.model.log_likelihood(fit.survey, fit.summary()["median"])["s2"] == 0
+    newdata = fit.survey.covariates("season", ["site", "x"]).query("site == 's2'")
+    if not fit.survey.seasons:
+        presence = fit.presence().query("site == 's2'")
+        assert_allclose(presence["mean"], fit.predict("occupancy", newdata)["mean"], atol=1e-10)
+    loo = fit.loo()
+    assert np.isfinite(loo.elpd) and list(loo.elpd_i["site"]) == list(fit.survey.sites.index.drop("s2"))
+
+
+def test_an_effect_plot_draws_the_predictions(fit):
+    figure = fit.plot_effect("x", "occupancy", at={"u": 0.5} if "u" in str(fit.model).split() else None)
+    x, y = figure.axes[0].get_lines()[0].get_data()
+    assert (x.min(), x.max()) == pytest.approx(tuple(fit.survey.sites["x"].drop("s2").agg(["min", "max"])))
+    predicted = fit.predict("occupancy", {"x": x, "u": 0.5}, species=fit.survey.species[0])
+    assert_allclose(y, predicted["mean"])
+    plt.close(figure)
