@@ -58,7 +58,7 @@ def totals(elpd_i: xr.DataArray, within_sample: np.ndarray) -> dict[str, Any]:
     """The fields that all of ArviZ's results share."""
     return {
         "elpd": float(elpd_i.sum()),
-        "se": float(np.sqrt(elpd_i.size * np.var(elpd_i.values))),
+        "se": float(np.sqrt(elpd_i.size * np.var(elpd_i.values, ddof=1))),
         "p": float(within_sample.sum() - elpd_i.sum()),
         "n_data_points": elpd_i.size,
         "scale": "log",

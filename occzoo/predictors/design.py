@@ -98,9 +98,8 @@ class Design:
             if terms is not None and not set(terms) & set(term.inputs()):
                 continue
             own = coefficients[:, start : start + len(term.parameters())]
-            if terms is not None and term is self.fixed:
-                own = own * [parameter.term in terms for parameter in term.parameters()]
-            eta += term.columns(frame).times(own)
+            columns = self.fixed.columns(frame, terms) if term is self.fixed else term.columns(frame)
+            eta += columns.times(own)
         return eta
 
     def to_user(self) -> tuple[sparse.sparray, np.ndarray]:

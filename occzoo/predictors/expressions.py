@@ -289,7 +289,7 @@ class _Evaluation:
         return self._factor(node, x, ref=ref)
 
     def _yday(self, node: Call, x: Any, /) -> Any:
-        return _dates(x, node).dayofyear.to_numpy(float)
+        return _dates(x, node).day_of_year.to_numpy(float)
 
     def _hour(self, node: Call, x: Any, /) -> Any:
         times = _dates(x, node)

@@ -1,7 +1,9 @@
 """Fixed effects and offsets."""
 
 from collections import Counter
+from collections.abc import Collection
 from dataclasses import dataclass, replace
+from functools import reduce
 from itertools import product
 from math import prod
 
@@ -13,7 +15,7 @@ from occzoo.errors import InputError
 from occzoo.predictors.expressions import Variables, check_functions, degrees
 from occzoo.predictors.formula import Formula
 from occzoo.predictors.syntax import Call, Node, label, names, parse
-from occzoo.predictors.terms import Columns, Parameter, Term
+from occzoo.predictors.terms import Columns, Parameter, Term, row_products
 
 MOST_COLUMNS = 1000
 # Below this share of a column's size, what lower-order terms leave of it is rounding error.
@@ -142,17 +144,15 @@ class Fixed(Term):
             for text, term, intercept in zip(self.labels, self.term_of, self.is_intercept, strict=True)
         ]
 
-    def columns(self, frame: pd.DataFrame) -> Columns:
+    def columns(self, frame: pd.DataFrame, terms: Collection[str] | None = None) -> Columns:
         blocks = [np.empty((len(frame), 0))]
-        for term in self.products:
-            block = np.ones((len(frame), 1))
-            for text, full in term:
-                factor = self._variable(text, full, frame)
-                block = (block[:, :, None] * factor[:, None, :]).reshape(
-                    len(frame), block.shape[1] * factor.shape[1]
-                )
-            blocks.append(block)
-        return Columns(np.hstack(blocks), np.arange(len(self.labels)))
+        for name, term in zip(dict.fromkeys(self.term_of), self.products, strict=True):
+            if terms is None or name in terms:
+                factors = (self._variable(text, full, frame) for text, full in term)
+                blocks.append(reduce(row_products, factors, np.ones((len(frame), 1))))
+        return Columns(
+            np.hstack(blocks), np.flatnonzero([terms is None or name in terms for name in self.term_of])
+        )
 
     def _variable(self, text: str, full: bool, frame: pd.DataFrame) -> np.ndarray:
         node = parse(text)

@@ -62,7 +62,9 @@ class Parameters:
         if not rows:
             raise InputError("The model has no coefficients. Give a formula an intercept: '~ 1'.")
         self.table = pd.DataFrame(rows, columns=[*LABEL_NAMES, "name", "role"])
-        self.labels = pd.MultiIndex.from_frame(self.table[list(LABEL_NAMES)])
+        # Levels in order of appearance let users take .loc["occupancy", "coyote"] without pandas' warning.
+        codes, levels = zip(*(pd.factorize(self.table[name]) for name in LABEL_NAMES), strict=True)
+        self.labels = pd.MultiIndex(levels, codes, names=LABEL_NAMES)
         self.roles = self.table["role"].to_numpy()
         matrices, shifts = zip(*(block.design.to_user() for block in blocks), strict=True)
         self._to_user = sparse.csr_array(sparse.block_diag(matrices))

@@ -1,5 +1,6 @@
 """Priors as plain data, and the keys that assign them to coefficients."""
 
+import inspect
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -121,6 +122,11 @@ class Prior:
                 self.name, dict.fromkeys([*_STANDARD_FORMS, *pm.distributions.continuous.__all__])
             )
             raise InputError(f"{self.name!r} is not a continuous PyMC distribution. {known}")
+        # PyMC would pass over a keyword that it does not know, such as sd.
+        accepted = inspect.signature(getattr(pm, self.name).dist).parameters.values()
+        keywords = [each.name for each in accepted if each.kind == each.POSITIONAL_OR_KEYWORD]
+        for key in (key for key in self.parameters if key not in keywords):
+            raise InputError(f"The {self.name} prior has no parameter {key!r}. {suggestion(key, keywords)}")
         try:
             values = self.draw_with_pymc(5, np.random.default_rng(0))
             density = pm.logp(getattr(pm, self.name).dist(**self.parameters), values).eval(

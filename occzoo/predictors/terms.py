@@ -82,3 +82,8 @@ class Term(ABC):
         for text, levels in self.factors().items():
             known &= self.variables.codes(parse(text), frame, levels) >= 0
         return known
+
+
+def row_products(left: np.ndarray, right: np.ndarray) -> np.ndarray:
+    """Every column of one matrix times every column of the other, the latter changing fastest."""
+    return (left[:, :, None] * right[:, None, :]).reshape(len(left), left.shape[1] * right.shape[1])

@@ -1,0 +1,1 @@
+"""Speed and memory beside other tools. Run `python -m benchmarks --help`."""

@@ -1,0 +1,49 @@
+"""The surveys and models of the benchmarks. As a script, it fits one as a user would."""
+
+import json
+import os
+import sys
+import time
+from pathlib import Path
+
+import occzoo as oz
+
+SHARED = Path(os.environ.get("OCCZOO_DATA", Path(__file__).parents[2] / "shared/upstream")).resolve().parent
+
+
+def shared_survey(name):
+    return oz.read_survey(SHARED / "data" / name / "surveys.csv", SHARED / "data" / name / "sites.csv")
+
+
+def chicago():
+    folder = SHARED / "upstream" / "chicago"
+    survey = oz.read_survey(folder / "squirrel_coyote.csv", sites=folder / "site_covariates.csv")
+    urban = dict.fromkeys(["occupancy", "interaction", "detection", "detection_interaction"], "~ urban")
+    model = oz.Cooccurrence(**urban, detection_model="joint", priors=oz.Prior("Logistic", mu=0, s=1))
+    return model, survey.with_pca("urban", ["Impervious", "Ndvi", "Population_density"])
+
+
+def answer(name):
+    model, survey = globals()[name]()
+    print(model.fit(survey, seed=1, progressbar=False).summary())
+
+
+def sampling(name, repeats):
+    """Sampling alone, warm-up and set-up included, averaged over seeds."""
+    from benchmarks.measuring import mixing
+    from occzoo.inference.sampling import sample
+    from occzoo.inference.settings import Settings
+    from occzoo.zoo.binding import BoundModel
+
+    model, survey = globals()[name]()
+    sample(BoundModel(model, survey), Settings(seed=0, draws=4, tune=10, chains=1, max_treedepth=1))
+    runs = []
+    for seed in range(1, int(repeats) + 1):
+        bound, start = BoundModel(model, survey), time.process_time()
+        draws = sample(bound, Settings(seed=seed))
+        runs.append([time.process_time() - start, *mixing(draws.values)])
+    print(json.dumps(runs))
+
+
+if __name__ == "__main__":
+    {"answer": answer, "sampling": sampling}[sys.argv[1]](*sys.argv[2:])

@@ -1,0 +1,58 @@
+"""occzoo and its peers, each from a cold start to an answer."""
+
+import json
+import os
+import shutil
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from benchmarks.measuring import Result, mixing, run
+
+PROGRAMS = Path(__file__).parent / "programs"
+PEERS = Path(os.environ.get("OCCZOO_PEERS", Path(__file__).parents[1] / ".peers")).resolve()
+CHAINS = 4
+
+
+def in_peers(*command):
+    return ["micromamba", "run", "-p", PEERS, *command]
+
+
+def _averaged(tool, usage, runs, note=""):
+    cpu, ess, r_hat = np.array(runs).T
+    return Result(tool, usage, float(cpu.mean()), float(ess.mean()), float(r_hat.max()), note)
+
+
+def occzoo(name, repeats=3, cold=False):
+    script = [sys.executable, "-m", "benchmarks.analyses"]
+    runs = json.loads(run([*script, "sampling", name, repeats])[1])
+    results = [_averaged("occzoo", run([*script, "answer", name])[0], runs)]
+    if cold:
+        with tempfile.TemporaryDirectory() as cache:
+            usage, _ = run([*script, "answer", name], OCCZOO_CACHE=cache, NUMBA_CACHE_DIR=cache)
+        results.append(_averaged("occzoo, empty cache", usage, runs))
+    return results
+
+
+def stan(program, data, repeats=3):
+    """Build, then sample four chains with CmdStan's defaults, on every core."""
+    with tempfile.TemporaryDirectory() as name:
+        folder, make = Path(name), ["make", "-C", PEERS / "bin" / "cmdstan"]
+        run(in_peers(*make, "examples/bernoulli/bernoulli"))  # CmdStan's once-only set-up is not counted
+        shutil.copy(PROGRAMS / f"{program}.stan", folder)
+        (folder / "data.json").write_text(
+            json.dumps({key: np.asarray(value).tolist() for key, value in data.items()})
+        )
+        build, _ = run(in_peers(*make, folder / program))
+        runs = []
+        for seed in range(1, repeats + 1):
+            chain = f"./{program} sample id={{}} random seed={seed} data file=data.json output file={{}}.csv"
+            usage, _ = run(
+                ["sh", "-c", f"seq {CHAINS} | xargs -P {os.cpu_count()} -I {{}} {chain}"], cwd=folder
+            )
+            tables = [pd.read_csv(folder / f"{number + 1}.csv", comment="#") for number in range(CHAINS)]
+            runs.append([usage.cpu, *mixing(np.array([table.filter(regex="[^_]$") for table in tables]))])
+        return [_averaged("Stan", build + usage, runs)]

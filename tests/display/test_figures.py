@@ -1,0 +1,60 @@
+import re
+
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+import pytest
+
+import occzoo as oz
+from tests.conftest import quick_fit
+
+ODD = "<b>$fox^$"
+
+
+@pytest.fixture(scope="module")
+def fit():
+    rng = np.random.default_rng(0)
+    sites = pd.DataFrame(
+        {"site": range(60), "height": rng.uniform(200, 900, 60), "zone": ["$a_$", "<i>"] * 30}
+    )
+    model = oz.Cooccurrence("~ scale(height) + factor(zone, ref='<i>')")
+    return quick_fit(model, model.simulate(oz.design(sites, visits=4, species=[ODD, "hare"]), seed=2))
+
+
+@pytest.fixture(autouse=True)
+def close_figures():
+    yield
+    plt.close("all")
+
+
+def test_a_panel_for_each_state_in_the_covariates_own_units(fit):
+    figure = fit.plot_effect("height", "state")
+    assert len(figure.axes) == 4 and figure.axes[0].get_title() == "none"
+    assert 200 < figure.axes[0].get_xlim()[0] < figure.axes[0].get_xlim()[1] < 900
+    assert "zone = <i>" in figure.get_supxlabel()
+
+
+def test_conditions_overlay_on_the_users_axes(fit):
+    _, ax = plt.subplots()
+    fit.plot_effect(
+        "height", "occupancy", species="hare", given=[{ODD: True}, {ODD: False}], at={"zone": "$a_$"}, ax=ax
+    )
+    x, absent = ax.get_lines()[1].get_data()
+    expected = fit.predict("occupancy", {"height": x, "zone": "$a_$"}, "hare", {ODD: False})["mean"]
+    assert np.allclose(absent, expected) and len(ax.get_legend().get_texts()) == 2
+
+
+def test_an_unknown_covariate_is_named(fit):
+    with pytest.raises(oz.InputError, match="Did you mean 'height'"):
+        fit.plot_effect("Height", "state")
+
+
+def test_the_report_is_whole_and_keeps_text_as_text(fit, tmp_path):
+    page = fit.report(tmp_path / "report.html").read_text()
+    assert ODD not in page + fit._repr_html_() and "&lt;b&gt;$fox^$" in page
+    assert all(
+        f"<h2>{title}</h2>" in page for title in ("Data", "Model", "Diagnostics", "Estimates", "Figures")
+    )
+    assert "gradient left out" in page and "Warning." in page
+    assert set(re.findall(r'(?:src|href)="(.{10})', page)) == {"data:image"}
+    assert not plt.get_fignums()

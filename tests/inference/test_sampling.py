@@ -1,0 +1,63 @@
+import _thread
+import pickle
+import subprocess
+import sys
+import threading
+
+import numpy as np
+import pytest
+
+import occzoo as oz
+from tests.cases import CASES
+from tests.conftest import quick_fit
+
+MODEL, (SURVEY, _) = CASES["joint 2"].model, CASES["joint 2"].survey(60, n_visits=5)
+
+
+def test_a_seed_gives_the_same_draws_on_any_number_of_cores():
+    one, two, other = (
+        quick_fit(MODEL, SURVEY, cores=cores, seed=seed) for cores, seed in [(1, 5), (2, 5), (2, 6)]
+    )
+    assert np.array_equal(one.pooled, two.pooled) and not np.array_equal(one.pooled, other.pooled)
+
+
+def test_a_poor_run_warns_with_the_remedies():
+    with pytest.warns(oz.OcczooWarning) as caught:
+        MODEL.fit(SURVEY, draws=30, tune=100, target_accept=0.01, seed=1, progressbar=False)
+    text = " ".join(str(warning.message) for warning in caught)
+    assert all(word in text for word in ("diverged", "target_accept=", "R-hat", "ESS", "draws="))
+
+
+def test_an_interrupted_run_gives_no_fit():
+    quick_fit(MODEL, SURVEY)
+    threading.Timer(0.7, _thread.interrupt_main).start()
+    with pytest.raises(KeyboardInterrupt):
+        MODEL.fit(SURVEY, draws=500_000, progressbar=False)
+
+
+@pytest.mark.parametrize(
+    "options", [{"draws": 0}, {"chains": 1.5}, {"target_accept": 1}, {"thin": 2}, {"seed": -1}]
+)
+def test_bad_settings_are_named(options):
+    with pytest.raises(oz.InputError, match=next(iter(options))):
+        MODEL.fit(SURVEY, **options)
+
+
+def test_the_likelihood_op_can_go_to_another_process():
+    op = MODEL.build(SURVEY)["log_likelihood"].owner.op
+    position = np.linspace(-1, 1, op.function.size)
+    assert pickle.loads(pickle.dumps(op)).function(position)[0] == op.function(position)[0]
+
+
+def test_a_whole_analysis_compiles_no_graph(tmp_path):
+    script = """
+import sys, occzoo as oz
+model = oz.Cooccurrence(detection="~ visit", detection_model="joint")
+fit = model.fit(model.simulate(oz.design(30, visits=3, species=2), seed=1), draws=50, tune=50, progressbar=False)
+fit.summary(), fit.predict("state"), fit.presence(), fit.loo(), fit.plot_effect("visit", "detection")
+assert "pytensor" not in sys.modules
+"""
+    assert (
+        subprocess.run([sys.executable, "-W", "ignore", "-c", script], cwd=tmp_path, check=False).returncode
+        == 0
+    )
