@@ -23,6 +23,15 @@ def chicago():
     return model, survey.with_pca("urban", ["Impervious", "Ndvi", "Population_density"])
 
 
+def spatial():
+    priors = {
+        "*": oz.Prior("Normal", mu=0, sigma=1.1547),
+        "occupancy/*/s(east, north)": oz.Prior("Gamma", alpha=0.05, beta=0.005, on="precision"),
+    }
+    model = oz.Occupancy('~ forest + s(east, north, k=15, bs="ds", m=c(1, 0.5))', priors=priors)
+    return model, shared_survey("sim_spatial")
+
+
 def answer(name):
     model, survey = globals()[name]()
     print(model.fit(survey, seed=1, progressbar=False).summary())

@@ -1,8 +1,14 @@
-"""The benchmarks. Each returns its contenders' results, occzoo's first."""
+"""The benchmarks. Each returns its contenders' results, occzoo's first, or a table of its own."""
+
+import json
+import sys
 
 import numpy as np
 
 from benchmarks import analyses, contenders
+from benchmarks.measuring import run
+from benchmarks.pages import markdown_table
+from occzoo.zoo.binding import BoundModel
 
 
 def chicago():
@@ -15,4 +21,37 @@ def chicago():
     return contenders.occzoo("chicago", cold=True) + contenders.stan("chicago", data)
 
 
-CASES = {case.__name__: case for case in [chicago]}
+def spatial():
+    """sim_spatial: a Duchon spline over 250 sites"""
+    model, survey = analyses.spatial()
+    smooth = BoundModel(model, survey).designs["occupancy", ""].terms[1]
+    data = {
+        "n_sites": len(survey.sites),
+        "forest": survey.sites["forest"],
+        "basis": smooth.columns(survey.sites).values,
+        "identity": np.eye(len(smooth.sizes)),
+        "zero": np.zeros(len(smooth.sizes)),
+        "hits": np.bincount(survey.site_index, survey.y[:, 0]),
+        "visits": np.bincount(survey.site_index),
+    }
+    monitored = ["intercept", "slope", "detection", "b", "sd"]
+    return contenders.occzoo("spatial") + contenders.jags(
+        "spatial", data, {"z": np.ones(len(survey.sites))}, monitored
+    )
+
+
+def _job(*arguments):
+    usage, output = run([sys.executable, "-m", "benchmarks.scaling", *arguments])
+    return json.loads(output) | {"peak": usage.peak_mb}
+
+
+def big_map():
+    """Maps: occupancy from 4,000 draws of the sim_spatial model"""
+    jobs = {cells: _job("big_map", cells) for cells in (100_000, 1_000_000)}
+    return markdown_table(
+        {"Cells": f"{cells:,}", "CPU s": f"{job['seconds']:.1f}", "Peak MB": f"{job['peak']:,.0f}"}
+        for cells, job in jobs.items()
+    )
+
+
+CASES = {case.__name__: case for case in [chicago, spatial, big_map]}

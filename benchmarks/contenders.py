@@ -56,3 +56,46 @@ def stan(program, data, repeats=3):
             tables = [pd.read_csv(folder / f"{number + 1}.csv", comment="#") for number in range(CHAINS)]
             runs.append([usage.cpu, *mixing(np.array([table.filter(regex="[^_]$") for table in tables]))])
         return [_averaged("Stan", build + usage, runs)]
+
+
+def r_dump(values):
+    """Arrays as R source, which JAGS reads too."""
+    lines = []
+    for name, value in values.items():
+        array = np.asarray(value, dtype=float)
+        numbers = f"c({', '.join(map(repr, array.ravel(order='F').tolist()))})"
+        shaped = f"structure({numbers}, .Dim = c({', '.join(map(str, array.shape))}))"
+        lines.append(f"`{name}` <- {shaped if array.ndim > 1 else numbers}")
+    return "\n".join(lines) + "\n"
+
+
+def jags(program, data, start, monitored, iterations=5000):
+    """Four chains, each after 1,000 iterations of adaptation. JAGS has no compilation to speak of."""
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        (folder / "data.R").write_text(r_dump(data))
+        script = [
+            "load glm",
+            f'model in "{PROGRAMS / program}.jags"',
+            'data in "data.R"',
+            f"compile, nchains({CHAINS})",
+        ]
+        for chain in range(1, CHAINS + 1):
+            (folder / f"{chain}.R").write_text(
+                r_dump(start | {".RNG.seed": chain}) + '`.RNG.name` <- "base::Mersenne-Twister"\n'
+            )
+            script.append(f'parameters in "{chain}.R", chain({chain})')
+        script += [
+            "initialize",
+            "adapt 1000",
+            *(f"monitor {each}" for each in monitored),
+            f"update {iterations}",
+            "coda *",
+        ]
+        (folder / "run.cmd").write_text("\n".join([*script, "exit", ""]))
+        usage, _ = run(in_peers("jags", "run.cmd"), cwd=folder)
+        chains = [
+            np.loadtxt(folder / f"CODAchain{chain + 1}.txt")[:, 1].reshape(-1, iterations).T
+            for chain in range(CHAINS)
+        ]
+        return [Result("JAGS", usage, usage.cpu, *mixing(np.array(chains)))]

@@ -53,14 +53,18 @@ def compare(specs: Annotated[list[Path], typer.Argument(metavar="SPEC.toml...")]
 def predict(
     saved: Annotated[Path, typer.Argument(metavar="FIT.nc")],
     newdata: Annotated[Path, typer.Argument(metavar="NEW.csv")],
-    out: Annotated[Path, typer.Option(metavar="FILE", help="The CSV file to write.")],
+    out: Annotated[Path, typer.Option(metavar="FILE", help="The CSV or GeoTIFF file to write.")],
     quantity: Annotated[str, typer.Option(help="Such as occupancy, detection or state.")] = "occupancy",
     species: Annotated[list[str] | None, typer.Option(help="Repeat it for joint occupancy.")] = None,
     present: Annotated[list[str] | None, typer.Option(help="Given that this species is present.")] = None,
     absent: Annotated[list[str] | None, typer.Option(help="Given that this species is absent.")] = None,
+    groups: Annotated[str, typer.Option(help="Group effects: keep, drop, new or keep_or_new.")] = "keep",
+    x: Annotated[str, typer.Option(help="The formulas' name for a GeoTIFF's x coordinate.")] = "x",
+    y: Annotated[str, typer.Option(help="The formulas' name for its y coordinate.")] = "y",
 ) -> None:
-    """Predict a quantity at each row of a table."""
+    """Predict a quantity at each row of a table, or each cell of a GeoTIFF."""
     from occzoo.files import write_csv
+    from occzoo.results.rasters import read_raster, write_raster
     from occzoo.results.storage import load
 
     if out.resolve() in (saved.resolve(), newdata.resolve()):
@@ -68,7 +72,14 @@ def predict(
     if both := set(present or []) & set(absent or []):
         raise InputError(f"{both.pop()!r} cannot be both --present and --absent.")
     given = dict.fromkeys(present or [], True) | dict.fromkeys(absent or [], False)
-    print(f"Wrote {write_csv(load(saved).warn().predict(quantity, newdata, species or None, given), out)}")
+    rasters = [path.suffix.lower() in (".tif", ".tiff") for path in (newdata, out)]
+    if rasters[0] != rasters[1]:
+        raise InputError(
+            "A GeoTIFF of covariates gives a GeoTIFF, and a table a table. Change the ending of --out."
+        )
+    rows = read_raster(newdata, x, y) if rasters[0] else newdata
+    result = load(saved).warn().predict(quantity, rows, species or None, given, groups=groups)
+    print(f"Wrote {(write_raster if rasters[1] else write_csv)(result, out)}")
 
 
 @app.command()

@@ -176,6 +176,24 @@ def test_the_pymc_model_has_the_same_density(case):
     assert np.ptp(gaps) < 1e-8
 
 
+def test_smooths_and_groups_work_in_every_process(case):
+    def enriched(process):
+        formulas = getattr(case.model, process)
+        extra = " + s(x, k=4) + (1|site)"
+        return (
+            {key: text + extra for key, text in formulas.items()}
+            if isinstance(formulas, dict)
+            else formulas and formulas + extra
+        )
+
+    model = replace(case.model, **{process: enriched(process) for process in case.model.processes})
+    survey = model.simulate(case.survey(10)[0], seed=1)
+    function = density(model, survey)
+    position, direction = np.random.default_rng(0).normal(0, 0.3, (2, function.size))
+    slope = (function(position + 1e-5 * direction)[0] - function(position - 1e-5 * direction)[0]) / 2e-5
+    assert function(position)[1] @ direction == pytest.approx(slope, rel=1e-5)
+
+
 def test_a_saved_or_pickled_fit_is_whole(fit, tmp_path):
     loaded = oz.load(fit.save(tmp_path / "fit.nc"))
     assert loaded.model == fit.model and loaded.survey == fit.survey

@@ -11,9 +11,10 @@ from matplotlib.figure import Figure
 from occzoo.display import style
 from occzoo.errors import InputError, suggestion
 from occzoo.predictors.expressions import level_text
+from occzoo.predictors.groups import Group
 from occzoo.results.fit import Fit
 from occzoo.results.prediction import Predictions, Species, find_quantity, read_given
-from occzoo.results.typical import Covariate, fitted_covariates
+from occzoo.results.typical import Covariate
 from occzoo.zoo.quantities import condition_text
 
 _POINTS = 80
@@ -29,12 +30,15 @@ def plot_effect(
     ax: Any,
     scale: str = "response",
 ) -> Figure:
-    covariates, at = fitted_covariates(fit.bound), dict(at or {})
+    covariates, at = fit.covariates, dict(at or {})
     for name in [covariate, *at]:
         if name not in covariates:
             raise InputError(f"No formula of this model uses {name!r}. {suggestion(name, covariates)}")
     if covariate in at:
         raise InputError(f"at= cannot fix {covariate!r}, which varies along the axis.")
+    # A group term is left out, which shows the typical group, unless its groups are asked for.
+    terms = [term for _, term, _ in fit.bound.parameters.terms() if isinstance(term, Group)]
+    groups = {term.name: "drop" for term in terms if not set(term.grouping_columns()) <= {covariate, *at}}
     along, grid = covariates[covariate], covariates[covariate].grid(_POINTS)
     conditions = given if isinstance(given, list) else [given]
     several = {name: list(values) for name, values in at.items() if np.ndim(values)}
@@ -42,7 +46,7 @@ def plot_effect(
     held: dict[str, Any] = {}
     for condition, *values in product(conditions, *several.values()):
         found = find_quantity(fit.bound, quantity, species, condition, scale)
-        predictions = Predictions(fit.bound, fit.draws.values, found)
+        predictions = Predictions(fit.bound, fit.draws.values, found, groups=groups)
         varied = dict(zip(several, values, strict=True))
         needed = {name for names in predictions.covariates().values() for name in names} - {
             covariate,
@@ -84,6 +88,7 @@ def plot_effect(
     name, _, condition_title = first.title.partition(", given ")
     notes = [f"Given {condition_title}." if condition_title and len(conditions) == 1 else ""]
     notes.append(f"Held at {_settings_text(held)}." if held else "")
+    notes.append(f"Without {', '.join(groups)}." if groups else "")
     _label(figure, axes, covariate, name, " ".join(filter(None, notes)), own_figure=ax is None)
     return figure
 

@@ -12,9 +12,9 @@ import matplotlib.pyplot as plt
 from matplotlib.figure import Figure
 
 from occzoo.display.coefficients import MOST_ROWS
+from occzoo.display.smooths import smooth_terms
 from occzoo.results.fit import Fit
 from occzoo.results.prediction import Predictions, find_quantity, quantity_names
-from occzoo.results.typical import fitted_covariates
 
 MOST_FIGURES = 30
 _MOST_PANELS = 16
@@ -45,14 +45,19 @@ def pictures(fit: Fit) -> list[Picture]:
 def _drawings(fit: Fit) -> Iterator[tuple[str, Callable[[], Figure]]]:
     if 0 < fit.bound.parameters.table["role"].isin(["intercept", "slope"]).sum() <= MOST_ROWS:
         yield "Coefficients", fit.plot_coefficients
-    covariates = fitted_covariates(fit.bound)
+    covariates = fit.covariates
+    for key, term in smooth_terms(fit):
+        yield (
+            f"{' '.join(key).strip().replace('_', ' ').capitalize()}: {term.name}",
+            partial(fit.plot_smooth, term.name, *key),
+        )
     for quantity, species, given in _effects(fit):
         found = find_quantity(
             fit.bound, quantity, species, given[0] if isinstance(given, list) else given, "response"
         )
         used = {
             name
-            for names in Predictions(fit.bound, fit.draws.values, found).covariates().values()
+            for names in Predictions(fit.bound, fit.draws.values, found, groups="drop").covariates().values()
             for name in names
         }
         for covariate in (name for name in covariates if name in used and found.n_outputs <= _MOST_PANELS):

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from functools import cached_property
+from itertools import count
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from scipy import sparse
 from occzoo.inference.settings import available_cores
 from occzoo.likelihood.entry import Function
 from occzoo.predictors.parameters import Assigned, Parameters
+from occzoo.predictors.terms import Correlated, Rule, Spread
 from occzoo.zoo.binding import BoundModel
 
 
@@ -88,14 +90,56 @@ def _prior_subjects(parameters: Parameters, names: np.ndarray, model: pm.Model) 
         name, at = stem if taken[stem] == 1 else f"{stem}_{taken[stem]}", [member.at for member in members]
         model.add_coord(f"{name}_term", names[at])
         value = getattr(pm, prior.name)(name, **prior.parameters, dims=f"{name}_term")
-        subjects = subjects[at].set(pt.log(value) if members[0].positive else value)
+        unbounded = {"real": value, "positive": pt.log(value), "correlation": pt.arctanh(2 * value - 1)}
+        subjects = subjects[at].set(unbounded[members[0].support])
+    for process, rows in parameters.table.query("role == 'effect'").groupby("process", sort=False):
+        model.add_coord(f"{process}_effect", names[rows.index])
+        subjects = subjects[rows.index.to_numpy()].set(
+            pm.Normal(f"{process}_deviate", dims=f"{process}_effect")
+        )
     return subjects
 
 
 def _working(parameters: Parameters, subjects: Any) -> Any:
+    """The kernels' unfolding as a graph, so that PyMC can differentiate what users build on it."""
     matrix, shift = parameters.prior_map
     inverse = sparse.linalg.spsolve(sparse.csc_array(matrix), sparse.eye_array(len(shift), format="csc"))
-    return _times(sparse.coo_array(inverse.reshape(matrix.shape)), subjects - shift)
+    working = position = _times(sparse.coo_array(inverse.reshape(matrix.shape)), subjects - shift)
+    for assigned in (assigned for assigned in parameters.priors if assigned.support != "real"):
+        working = working[assigned.at].set(
+            (pt.exp if assigned.support == "positive" else pt.tanh)(position[assigned.at])
+        )
+    scalars = working
+    for _, term, start in parameters.terms():
+        for spread in term.spreads():
+            sd = _spread(spread, scalars[start + spread.first], scalars[start + spread.second])
+            working = working[start + spread.at].set(position[start + spread.at] * sd)
+        for block in term.correlations():
+            working = _correlate(working, position, start + block.start, block)
+    return working
+
+
+def _spread(spread: Spread, first: Any, second: Any) -> Any:
+    match spread.rule:
+        case Rule.UNIT:
+            return 1.0
+        case Rule.SCALED:
+            return first
+        case Rule.TENSOR:
+            return (first**-2 * spread.a + second**-2 * spread.b) ** -0.5
+        case Rule.MATERN:
+            return first * np.exp(spread.a) * second**-1.5 * (12 / second**2 + spread.b) ** -spread.c
+
+
+def _correlate(working: Any, position: Any, start: int, block: Correlated) -> Any:
+    n, correlations = block.columns, count(start + block.columns)
+    at = start + n * (n + 1) // 2 + np.arange(n * block.levels).reshape(n, -1)
+    for k in range(1, n):
+        mixed, rest = 0.0, 1.0
+        for m, r in zip(range(k), correlations, strict=False):
+            mixed, rest = mixed + rest * working[r] * position[at[m]], rest * pt.sqrt(1 - working[r] ** 2)
+        working = working[at[k]].set(working[start + k] * (mixed + rest * position[at[k]]))
+    return working
 
 
 def _times(matrix: sparse.sparray, vector: Any) -> Any:

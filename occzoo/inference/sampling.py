@@ -12,6 +12,9 @@ from occzoo.predictors.parameters import Parameters
 from occzoo.predictors.priors import Family
 from occzoo.zoo.binding import BoundModel
 
+# Funnels open in the tail of small scales, which a short run hardly visits: so centre less than it suggests.
+_CAUTION = 0.7
+_MOST_FOR_LOW_RANK = 250  # parameters, beyond which its adaptation costs more than it saves
 _STATISTICS = (
     "diverging",
     "depth",
@@ -38,10 +41,35 @@ def sample(bound: BoundModel, settings: Settings, progressbar: bool = False) -> 
     if not all(assigned.standard for assigned in parameters.priors):
         return Draws(*_run(_compile_graph(bound), "coefficients", settings, progressbar), settings)
     coefficients = bound.likelihood.coefficients
-    density = log_posterior(bound, coefficients, settings.threads)
-    positions, statistics = _run(_as_compiled_model(density, parameters), "position", settings, progressbar)
+    if (parameters.roles == "effect").any():
+        coefficients = _tune_centring(bound, coefficients, settings)
+    positions, statistics = _positions(bound, coefficients, settings, progressbar)
     working = coefficients.unfold(positions.reshape(-1, len(parameters)))
     return Draws(parameters.to_user(working).reshape(positions.shape), statistics, settings)
+
+
+def _positions(
+    bound: BoundModel, coefficients: Coefficients, settings: Settings, progressbar: bool = False
+) -> tuple[np.ndarray, dict[str, np.ndarray]]:
+    density = log_posterior(bound, coefficients, settings.threads)
+    return _run(_as_compiled_model(density, bound.parameters), "position", settings, progressbar)
+
+
+def _tune_centring(bound: BoundModel, coefficients: Coefficients, settings: Settings) -> Coefficients:
+    """Choose, from a short run, how far to centre each effect.
+
+    An effect that the data pin down is best sampled as it is, and one that the prior rules as a standard
+    deviate. The wrong choice makes a funnel. We take the one whose draws are nearest to a normal.
+    """
+    pilot = replace(
+        settings, chains=2, tune=150, draws=100, target_accept=0.8, max_treedepth=7, adaptation="diag"
+    )
+    positions = _positions(bound, coefficients, pilot)[0].reshape(-1, len(bound.parameters))
+    deviates, log_sd = positions[:, coefficients.hierarchy.effects.at], coefficients.log_spreads(positions)
+    log_sd -= log_sd.mean(axis=0)
+    options = np.linspace(0, 1, 11)
+    widths = [np.std(deviates * np.exp(centring * log_sd), axis=0) for centring in options]
+    return coefficients.centred(options[np.argmin(widths, axis=0)] * _CAUTION)
 
 
 def log_posterior(bound: BoundModel, coefficients: Coefficients, threads: int = 1) -> Function:
@@ -84,11 +112,12 @@ def _compile_graph(bound: BoundModel) -> Any:
 
 
 def _complete(settings: Settings, parameters: Parameters) -> Settings:
+    hierarchical = (parameters.roles == "effect").any()
     return replace(
         settings,
-        tune=settings.tune or 400,
-        target_accept=settings.target_accept or 0.8,
-        adaptation=settings.adaptation or "low_rank",
+        tune=settings.tune or (600 if hierarchical else 400),
+        target_accept=settings.target_accept or (0.95 if hierarchical else 0.8),
+        adaptation=settings.adaptation or ("low_rank" if len(parameters) <= _MOST_FOR_LOW_RANK else "diag"),
     )
 
 

@@ -1,10 +1,12 @@
 """From the sampler's position to working coefficients, the gradient back again, and the prior density."""
 
 import math
+from copy import copy
 from typing import NamedTuple
 
 import numpy as np
 
+from occzoo.likelihood.hierarchy import Hierarchy
 from occzoo.likelihood.kernels import Indices, Kernel, Vector, unpack
 from occzoo.likelihood.program import Program, Scratch, Step
 from occzoo.predictors.parameters import Parameters
@@ -101,26 +103,41 @@ class Coefficients:
     def __init__(self, parameters: Parameters) -> None:
         self.parameters = parameters
         vectors = [Scratch(len(parameters), lasting=True) for _ in range(4)]
+        self.hierarchy = Hierarchy(parameters, *vectors)
         self.position, self.d_position, self.working, self.d_working = vectors
         positive = np.flatnonzero(np.isin(parameters.roles, ("scale", "range")))
         self._unfolding = Unfolding._make(
             [*vectors, positive, np.flatnonzero(parameters.roles == "correlation")]
         )
 
+    def centred(self, centring: np.ndarray) -> "Coefficients":
+        """The same model, in which each effect's position is `centring` of the way from a deviate to the effect."""
+        other = copy(self)
+        other.hierarchy = copy(self.hierarchy)
+        other.hierarchy.effects = self.hierarchy.effects._replace(centring=centring)
+        return other
+
+    def log_spreads(self, positions: np.ndarray) -> np.ndarray:
+        """The log of each effect's prior sd, draw by effect."""
+        return self._replay(positions, self.hierarchy.effects.log_sd)
+
     def forward(self) -> list[Step]:
-        return [(unfold, self._unfolding)]
+        return [(unfold, self._unfolding), *self.hierarchy.forward()]
 
     def backward(self) -> list[Step]:
-        return [(fold, self._unfolding)]
+        return [*self.hierarchy.backward(), (fold, self._unfolding)]
 
     def unfold(self, positions: np.ndarray) -> np.ndarray:
         """Working coefficients at draw-by-parameter positions."""
-        program, working = Program([self.forward()]), np.empty_like(positions)
-        for position, row in zip(positions, working, strict=True):
+        return self._replay(positions, self.working)
+
+    def _replay(self, positions: np.ndarray, result: Scratch) -> np.ndarray:
+        program, results = Program([self.forward()]), np.empty((len(positions), *result.shape))
+        for position, row in zip(positions, results, strict=True):
             program[self.position][:] = position
             program()
-            row[:] = program[self.working]
-        return working
+            row[:] = program[result]
+        return results
 
     def prior(self) -> list[Step]:
         at = [assigned.at for assigned in self.parameters.priors]

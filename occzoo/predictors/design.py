@@ -1,16 +1,23 @@
 """A formula as learned from a table: everything needed to evaluate it on any other."""
 
-from collections.abc import Collection, Iterator
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from occzoo.errors import InputError
+from occzoo.predictors.fields import Field
 from occzoo.predictors.fixed import Fixed, Offset
 from occzoo.predictors.formula import Formula
-from occzoo.predictors.syntax import Call, names, parse
+from occzoo.predictors.groups import Group
+from occzoo.predictors.smooths import Smooth
+from occzoo.predictors.syntax import Call, Operation, names, parse
 from occzoo.predictors.terms import Columns, Parameter, Term
 
 
@@ -26,11 +33,23 @@ class Design:
         frame, used = frame[complete], used[complete]
         fixed = Fixed.learn(formula, frame, used)
         terms: list[Term] = [fixed]
+        unpenalised = [fixed.working(fixed.columns(frame[used])).values] if formula.specials else []
         for node in formula.specials:
-            if isinstance(node, Call) and node.function == "offset":
-                terms.append(offset := Offset.learn(node, frame, used, centred=any(fixed.is_intercept)))
-                fixed.offset_centre += offset.centre
-        return cls(formula.text, terms)
+            match node:
+                case Call("offset"):
+                    terms.append(offset := Offset.learn(node, frame, used, centred=any(fixed.is_intercept)))
+                    fixed.offset_centre += offset.centre
+                case Call("gp"):
+                    terms.append(Field.learn(node, frame[used]))
+                case Call():
+                    terms += Smooth.learn(node, frame[used], unpenalised)
+                case Operation():
+                    terms += Group.learn(node, frame, used)
+        design = cls(formula.text, terms)
+        for text, count in Counter(parameter.label for parameter in design.parameters()).items():
+            if count > 1:
+                raise InputError(f"Two terms or columns would both have the coefficient {text!r}. Keep one.")
+        return design
 
     @property
     def fixed(self) -> Fixed:
@@ -39,10 +58,11 @@ class Design:
 
     def placed(self) -> Iterator[tuple[Term, int]]:
         """Each term, and the position of its first parameter."""
-        start = 0
-        for term in self.terms:
-            yield term, start
-            start += len(term.parameters())
+        return zip(self.terms, self._starts, strict=False)
+
+    @cached_property
+    def _starts(self) -> list[int]:
+        return list(accumulate((len(term.parameters()) for term in self.terms), initial=0))
 
     def parameters(self) -> list[Parameter]:
         return [parameter for term in self.terms for parameter in term.parameters()]
@@ -51,18 +71,19 @@ class Design:
         """The data columns of each term, by the term's name."""
         return {name: columns for term in self.terms for name, columns in term.inputs().items()}
 
-    def covariates(self, terms: Collection[str] | None = None) -> list[str]:
-        chosen = (columns for name, columns in self.inputs().items() if terms is None or name in terms)
-        return list(dict.fromkeys(column for columns in chosen for column in columns))
-
     def column_levels(self, frame: pd.DataFrame) -> dict[str, list[Any]]:
         """For each column that serves as a factor, a value of it for each level, the reference first."""
         found: dict[str, list[Any]] = {}
-        for term in self.terms:
+        for term in (term.varying if isinstance(term, Group) else term for term in self.terms):
             for text, levels in term.factors().items():
                 codes, rows = np.unique(term.variables.codes(parse(text), frame, levels), return_index=True)
                 for name in names(parse(text)):
                     found.setdefault(name, list(frame[name].iloc[rows[codes >= 0]].drop_duplicates()))
+        for group in (term for term in self.terms if isinstance(term, Group)):
+            for name in (
+                set(group.grouping_columns()) - set(found) - set(self.covariates(None, {group.name: "new"}))
+            ):
+                found[name] = list(frame[name].drop_duplicates().sort_values())
         return found
 
     def evaluable(self, frame: pd.DataFrame) -> np.ndarray:
@@ -89,17 +110,44 @@ class Design:
             result.append(Columns(spread(columns.values), start + at, offset))
         return result
 
+    def _chosen(self, terms: Collection[str] | None, groups: Mapping[str, str]) -> dict[str, list[str]]:
+        """The terms that a prediction sums, with the columns that they then need."""
+        chosen = {name: columns for name, columns in self.inputs().items() if terms is None or name in terms}
+        for term in self.terms:
+            if isinstance(term, Group) and term.name in chosen and groups.get(term.name) == "new":
+                chosen[term.name] = term.varying_columns()
+        return {name: columns for name, columns in chosen.items() if groups.get(name) != "drop"}
+
+    def covariates(self, terms: Collection[str] | None, groups: Mapping[str, str]) -> list[str]:
+        return list(
+            dict.fromkeys(name for columns in self._chosen(terms, groups).values() for name in columns)
+        )
+
     def evaluate(
-        self, frame: pd.DataFrame, coefficients: np.ndarray, terms: Collection[str] | None = None
+        self,
+        frame: pd.DataFrame,
+        coefficients: np.ndarray,
+        terms: Collection[str] | None = None,
+        groups: Mapping[str, str] = {},
+        redrawn: np.ndarray | None = None,
     ) -> np.ndarray:
-        """The predictor, or the sum of some terms: draw by row, from draw-by-parameter coefficients."""
-        eta = np.zeros((len(coefficients), len(frame)))
+        """The predictor, or the sum of some terms: draw by row, from draw-by-parameter coefficients.
+
+        `groups` says for a group term to "drop" it, or to take "new" levels from the `redrawn` coefficients.
+        """
+        chosen = self._chosen(terms, groups)
+        eta = self.fixed.columns(frame, chosen).times(coefficients)
         for term, start in self.placed():
-            if terms is not None and not set(terms) & set(term.inputs()):
+            if term.name not in chosen or term is self.fixed:
                 continue
-            own = coefficients[:, start : start + len(term.parameters())]
-            columns = self.fixed.columns(frame, terms) if term is self.fixed else term.columns(frame)
-            eta += columns.times(own)
+            if isinstance(term, Group) and redrawn is not None and groups.get(term.name, "keep") != "keep":
+                codes = np.full(len(frame), -1) if groups[term.name] == "new" else term.codes(frame)
+                columns = term.at_levels(frame, np.maximum(codes, 0))
+                eta += np.where(
+                    codes < 0, columns.times(redrawn[:, start:]), columns.times(coefficients[:, start:])
+                )
+            else:
+                eta += term.columns(frame).times(coefficients[:, start:])
         return eta
 
     def to_user(self) -> tuple[sparse.sparray, np.ndarray]:

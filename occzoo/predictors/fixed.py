@@ -104,8 +104,6 @@ class Fixed(Term):
                 self.term_of.append(name)
                 self.is_intercept.append(cells)
                 orders.append(Counter() if cells else sum((order for _, order in combination), Counter()))
-        if repeated := [text for text, count in Counter(self.labels).items() if count > 1]:
-            raise InputError(f"Two coefficients would be called {repeated[0]!r}. Rename the column.")
         return orders
 
     def _parts(self, node: Node, full: bool, value: np.ndarray) -> list[tuple[str, Counter[str]]]:

@@ -1,6 +1,6 @@
 """R's algebra of terms: what +, -, *, :, / and ^ make of a formula."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 from occzoo.errors import InputError
@@ -8,7 +8,7 @@ from occzoo.predictors.expressions import check_functions
 from occzoo.predictors.syntax import Call, Constant, Node, Operation, names, parse
 
 MOST_TERMS = 300
-SPECIAL_FUNCTIONS = ("offset",)
+SPECIAL_FUNCTIONS = ("offset", "s", "te", "gp")
 
 Product = frozenset[Node]  # the variables that a term multiplies; none for the intercept
 _INTERCEPT: Product = frozenset()
@@ -27,7 +27,10 @@ class Formula:
 
     @property
     def columns(self) -> list[str]:
-        nodes = [*(node for product in self.products for node in product), *self.specials]
+        nodes = [
+            *(node for product in self.products for node in product),
+            *map(_without_options, self.specials),
+        ]
         return list(dict.fromkeys(name for node in nodes for name in names(node)))
 
 
@@ -46,6 +49,13 @@ def expand(node: Node, text: str) -> Formula:
     fixed = tuple(product for product in ordered if not _is_special(product[0]))
     specials = tuple(product[0] for product in ordered if _is_special(product[0]))
     return Formula(text, algebra.intercept, fixed, specials)
+
+
+def _without_options(node: Node) -> Node:
+    """Of a smooth's options, only by= refers to the data."""
+    if isinstance(node, Call):
+        return replace(node, keywords=tuple(item for item in node.keywords if item[0] == "by"))
+    return node
 
 
 def _is_special(node: Node) -> bool:
@@ -78,6 +88,7 @@ class _Algebra:
                     f"{node} is not a term; put arithmetic inside I(), and a name in `backticks`"
                 )
             case Call("", (Operation("|" | "||") as group,)):
+                self.variables.append(group)
                 return [frozenset([group])]
             case Call("", (inner,)) | Operation("+", (inner,)):
                 return self.terms(inner, adding)

@@ -4,7 +4,7 @@ The sampler moves a *position* on the whole real line: fixed coefficients as the
 scales, and so on. A position unfolds to *working* values, which convert to the user's units.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -15,10 +15,19 @@ from scipy.sparse.linalg import splu
 
 from occzoo.errors import InputError, listing
 from occzoo.predictors.design import Design
-from occzoo.predictors.priors import Prior, Standard, specificity
+from occzoo.predictors.priors import Prior, Standard, Support, specificity
+from occzoo.predictors.terms import Term
 
 LABEL_NAMES = ("process", "species", "term")
 FIXED_ROLES = ("intercept", "slope")
+_SUPPORTS: dict[str, Support] = {"scale": "positive", "range": "positive", "correlation": "correlation"}
+_LIMITS = {"real": (-np.inf, np.inf), "positive": (0, np.inf), "correlation": (-1, 1)}
+
+
+def label_index(labels: pd.DataFrame) -> pd.MultiIndex:
+    """Levels in order of appearance let users take .loc["occupancy", "coyote"] without pandas' warning."""
+    codes, levels = zip(*(pd.factorize(column) for _, column in labels.items()), strict=True)
+    return pd.MultiIndex(levels, codes, names=LABEL_NAMES)
 
 
 @dataclass(frozen=True)
@@ -39,12 +48,12 @@ class Assigned:
     at: int
     prior: Prior
     by_user: bool
-    positive: bool  # the parameter is, so the position holds its logarithm
+    support: Support
 
     @property
     def standard(self) -> Standard | None:
         form = self.prior.standard
-        return form if form and form.positive == self.positive else None
+        return form if form and form.support == self.support else None
 
 
 class Parameters:
@@ -62,9 +71,7 @@ class Parameters:
         if not rows:
             raise InputError("The model has no coefficients. Give a formula an intercept: '~ 1'.")
         self.table = pd.DataFrame(rows, columns=[*LABEL_NAMES, "name", "role"])
-        # Levels in order of appearance let users take .loc["occupancy", "coyote"] without pandas' warning.
-        codes, levels = zip(*(pd.factorize(self.table[name]) for name in LABEL_NAMES), strict=True)
-        self.labels = pd.MultiIndex(levels, codes, names=LABEL_NAMES)
+        self.labels = label_index(self.table[list(LABEL_NAMES)])
         self.roles = self.table["role"].to_numpy()
         matrices, shifts = zip(*(block.design.to_user() for block in blocks), strict=True)
         self._to_user = sparse.csr_array(sparse.block_diag(matrices))
@@ -88,7 +95,7 @@ class Parameters:
             if len({priors[key] for key in best}) > 1:
                 raise InputError(f"The prior keys {listing(best)} say the same thing twice. Keep one.")
             prior = priors[best[0]] if best else default
-            assigned.append(Assigned(at, prior, bool(best), role in ("scale", "range")))
+            assigned.append(Assigned(at, prior, bool(best), _SUPPORTS.get(role, "real")))
             _check_support(assigned[-1], f"{process}/{species}/{label}", role)
         if unmatched := [key for key in priors if key not in matched]:
             shown = ("/".join(label) for label in self.labels[self.roles != "effect"])
@@ -97,6 +104,20 @@ class Parameters:
                 f"'process/species/term' with * for any part. The model has {listing(shown, 20)}."
             )
         return assigned
+
+    def terms(self) -> Iterator[tuple[Block, Term, int]]:
+        """Every term of every predictor, and the position of its first parameter."""
+        for block in self.blocks:
+            for term, start in block.design.placed():
+                yield block, term, self.slices[block.process, block.species].start + start
+
+    def redrawn_positions(self, working: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        """Positions that keep each draw's scalars, and have new standard normal deviates for effects."""
+        positions = np.where(self.roles == "effect", rng.normal(size=working.shape), working)
+        for assigned in self.priors:
+            inverse = {"real": np.positive, "positive": np.log, "correlation": np.arctanh}[assigned.support]
+            positions[:, assigned.at] = inverse(working[:, assigned.at])
+        return positions
 
     def to_user(self, working: np.ndarray) -> np.ndarray:
         """Draw-by-parameter working values in the user's units."""
@@ -117,7 +138,7 @@ class Parameters:
         units = self._to_user.diagonal()
         for assigned in (assigned for assigned in self.priors if assigned.by_user):
             at = assigned.at
-            if assigned.positive:
+            if assigned.support == "positive":
                 diagonal[at] = -2.0 if assigned.prior.on == "precision" else 1.0
                 shift[at] = diagonal[at] * np.log(units[at])
             else:
@@ -142,7 +163,7 @@ class Parameters:
                 subjects[:, assigned.at] = [form.draw(rng) for _ in range(n)]
             else:
                 values = assigned.prior.draw_with_pymc(n, rng)
-                subjects[:, assigned.at] = np.log(values) if assigned.positive else values
+                subjects[:, assigned.at] = np.log(values) if assigned.support == "positive" else values
         return self.position_of(subjects)
 
     def read(self, coefficients: "pd.Series | Mapping[tuple[str, str, str], float]") -> np.ndarray:
@@ -158,9 +179,7 @@ class Parameters:
                     f"such as {self.labels[0]!r}."
                 )
             at = positions[label]
-            low, high = {"scale": (0, np.inf), "range": (0, np.inf), "correlation": (-1, 1)}.get(
-                self.roles[at], (-np.inf, np.inf)
-            )
+            low, high = _LIMITS[_SUPPORTS.get(self.roles[at], "real")]
             if not isinstance(value, int | float | np.number) or not low < value < high:
                 raise InputError(
                     f"The coefficient {label!r} must lie between {low} and {high}, not {value!r}."
@@ -178,7 +197,7 @@ def _check_support(assigned: Assigned, label: str, role: str) -> None:
     prior = assigned.prior
     if prior.on == "precision" and role != "scale":
         raise InputError(f'on="precision" is for the scale of a smooth or a group term, not for {label!r}.')
-    if not assigned.positive or assigned.standard:
+    if assigned.support != "positive" or assigned.standard:
         return
     if prior.standard or (prior.draw_with_pymc(2000, np.random.default_rng(0)) < 0).any():
         raise InputError(f"{label!r} is positive, and {prior} is not. Use HalfNormal, Exponential or Gamma.")

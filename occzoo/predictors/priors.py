@@ -2,15 +2,18 @@
 
 import inspect
 import math
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import IntEnum
 from numbers import Real
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
 from occzoo.errors import InputError, suggestion
+
+type Support = Literal["real", "positive", "correlation"]
 
 
 class Family(IntEnum):
@@ -26,13 +29,13 @@ class Family(IntEnum):
 
 @dataclass(frozen=True)
 class Standard:
-    """`location + scale * x` has the prior, or its logarithm has if `positive`, when x has the family."""
+    """When x has the family, `location + scale * x` has the prior: as it is, as a log, or as an atanh."""
 
     family: Family
     location: float = 0.0
     scale: float = 1.0
     shape: float = 0.0
-    positive: bool = False
+    support: Support = "real"
 
     def draw(self, rng: np.random.Generator) -> float:
         match self.family:
@@ -57,13 +60,16 @@ _STANDARD_FORMS: dict[str, Any] = {
     "StudentT": lambda nu, mu=0, sigma=1: Standard(Family.STUDENT, mu, sigma, nu),
     "Cauchy": lambda alpha, beta: Standard(Family.STUDENT, alpha, beta, 1),
     "Laplace": lambda mu, b: Standard(Family.LAPLACE, mu, b),
-    "LogNormal": lambda mu=0, sigma=1: Standard(Family.NORMAL, mu, sigma, positive=True),
-    "HalfNormal": lambda sigma=1: Standard(Family.LOG_GAMMA, math.log(sigma * 2**0.5), 0.5, 0.5, True),
-    "HalfStudentT": lambda nu, sigma=1: Standard(Family.LOG_HALF_STUDENT, math.log(sigma), 1, nu, True),
-    "HalfCauchy": lambda beta: Standard(Family.LOG_HALF_STUDENT, math.log(beta), 1, 1, True),
-    "Exponential": lambda lam: Standard(Family.LOG_GAMMA, -math.log(lam), 1, 1, True),
-    "Gamma": lambda alpha, beta: Standard(Family.LOG_GAMMA, -math.log(beta), 1, alpha, True),
-    "InverseGamma": lambda alpha, beta: Standard(Family.LOG_GAMMA, math.log(beta), -1, alpha, True),
+    "Beta": lambda alpha, beta: (
+        Standard(Family.LOGIT_BETA, 0, 0.5, alpha, "correlation") if alpha == beta else None
+    ),
+    "LogNormal": lambda mu=0, sigma=1: Standard(Family.NORMAL, mu, sigma, support="positive"),
+    "HalfNormal": lambda sigma=1: Standard(Family.LOG_GAMMA, math.log(sigma * 2**0.5), 0.5, 0.5, "positive"),
+    "HalfStudentT": lambda nu, sigma=1: Standard(Family.LOG_HALF_STUDENT, math.log(sigma), 1, nu, "positive"),
+    "HalfCauchy": lambda beta: Standard(Family.LOG_HALF_STUDENT, math.log(beta), 1, 1, "positive"),
+    "Exponential": lambda lam: Standard(Family.LOG_GAMMA, -math.log(lam), 1, 1, "positive"),
+    "Gamma": lambda alpha, beta: Standard(Family.LOG_GAMMA, -math.log(beta), 1, alpha, "positive"),
+    "InverseGamma": lambda alpha, beta: Standard(Family.LOG_GAMMA, math.log(beta), -1, alpha, "positive"),
 }
 
 
@@ -161,8 +167,14 @@ def _plain(text: str) -> str:
 
 
 def same_term(typed: str, name: str) -> bool:
-    """Whether a user's spelling of a term is the label's, apart from spaces and the like."""
-    return _plain(typed) == _plain(name)
+    """Whether a user's spelling of a term is the label's, apart from spaces and a smooth's options.
+
+    `s(x):zone` stands for the smooths of all its levels.
+    """
+    typed, name = re.sub(r"^((?:s|te|gp)\([^=]*?),(?!.*\bby=)\w+=.*\)$", r"\1)", _plain(typed)), _plain(name)
+    return typed == name or (
+        name.startswith(f"{typed}[") and name.startswith(("s(", "te(")) and "):" in typed
+    )
 
 
 def specificity(key: str, process: str, species: str, terms: tuple[str, str], named_only: bool) -> int | None:

@@ -7,7 +7,7 @@ from functools import lru_cache
 
 from occzoo.errors import InputError
 
-MOST_TOKENS = 600
+MOST_TOKENS, MOST_OPERATORS, MOST_NESTING = 20_000, 200, 40
 
 _PLAIN_NAME = r"(?:[^\W\d]|\.(?!\d))[\w.]*"
 _TOKEN = re.compile(
@@ -96,6 +96,7 @@ def parse(text: str) -> Node:
 class _Parser:
     def __init__(self, text: str) -> None:
         self.text = text
+        self.operators = self.nesting = 0
         self.tokens: list[tuple[str, str]] = []
         position, end = 0, len(text.rstrip())
         while position < end:
@@ -108,7 +109,7 @@ class _Parser:
             self.tokens.append((found.lastgroup, found[found.lastgroup]))
             position = found.end()
             if len(self.tokens) > MOST_TOKENS:
-                raise self.fault(f"it is longer than the limit of {MOST_TOKENS} words and signs")
+                raise self.fault(f"it is longer than the limit of {MOST_TOKENS:,} words and signs")
         self.tokens = [("symbol", "^") if token == ("symbol", "**") else token for token in self.tokens]
         self.tokens = [("end", ""), ("end", ""), *reversed(self.tokens)]
 
@@ -134,12 +135,19 @@ class _Parser:
         return node
 
     def expression(self, looser: int) -> Node:
+        self.nesting += 1
+        if self.nesting > MOST_NESTING:
+            raise self.fault(f"it is nested past the limit of {MOST_NESTING} levels")
         left = self.operand()
         while True:
             kind, operator = self.tokens[-1]
             binding = _BINDING.get(operator, 0) if kind == "symbol" else 0
             if binding <= looser:
+                self.nesting -= 1
                 return left
+            self.operators += 1
+            if self.operators > MOST_OPERATORS:
+                raise self.fault(f"it has more than the limit of {MOST_OPERATORS} operators")
             self.tokens.pop()
             left = Operation(operator, (left, self.expression(binding - (operator == "^"))))
 

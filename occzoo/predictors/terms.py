@@ -6,6 +6,7 @@ any units. Users see coefficients of their own columns: `user = to_user @ workin
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
+from enum import IntEnum
 from typing import Literal
 
 import numpy as np
@@ -46,6 +47,37 @@ class Parameter:
     default: Prior | None = None  # in working units; None where the process decides, and for effects
 
 
+class Rule(IntEnum):
+    """How an effect's prior sd follows from the parameters `first` and `second`, and the numbers a, b and c."""
+
+    UNIT = 0  # 1
+    SCALED = 1  # first
+    TENSOR = 2  # (a / first^2 + b / second^2)^-1/2
+    MATERN = 3  # first exp(a) second^-3/2 (12 / second^2 + b)^-c
+
+
+@dataclass(frozen=True)
+class Spread:
+    """Effects that are normal about zero. Positions count from the term's first parameter."""
+
+    rule: Rule
+    at: np.ndarray
+    first: np.ndarray | int = 0
+    second: np.ndarray | int = 0
+    a: np.ndarray | float = 0.0
+    b: np.ndarray | float = 0.0
+    c: np.ndarray | float = 0.0
+
+
+@dataclass(frozen=True)
+class Correlated:
+    """From `start` on: a scale for each column, the partial correlations, and the effects column by column."""
+
+    start: int
+    columns: int
+    levels: int
+
+
 @dataclass
 class Term(ABC):
     """A term as it was learned from the fitted data. Its fields are saved with a fit."""
@@ -71,6 +103,12 @@ class Term(ABC):
     @abstractmethod
     def inputs(self) -> dict[str, list[str]]:
         """The data columns that each named part of the term reads."""
+
+    def spreads(self) -> list[Spread]:
+        return []
+
+    def correlations(self) -> list[Correlated]:
+        return []
 
     def factors(self) -> dict[str, list[str]]:
         """The levels of each expression that the term treats as a factor."""

@@ -5,7 +5,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 import xarray as xr
 
+from occzoo.errors import InputError, suggestion
 from occzoo.predictors.parameters import Parameters
+from occzoo.results.prediction import find_terms
 
 if TYPE_CHECKING:
     from occzoo.results.fit import Fit
@@ -55,3 +57,16 @@ def with_log_likelihood(fit: "Fit") -> xr.DataTree:
         {"y": ((*_SAMPLE, "site"), values.reshape(*fit.draws.values.shape[:2], -1))}, coords
     )
     return tree
+
+
+def term_draws(fit: "Fit", process: str, term: str, species: str | None) -> xr.DataArray:
+    table = fit.bound.parameters.table
+    for column, value in (("process", process), ("species", species)):
+        if value is not None and value not in set(table[column]):
+            raise InputError(f"The model has no {column} {value!r} here. {suggestion(value, table[column])}")
+        table = table if value is None else table[table[column] == value]
+    table = table[table["name"].isin(find_terms(term, list(table["name"].unique())))]
+    names = table["term"] if table["species"].nunique() == 1 else table["species"] + "/" + table["term"]
+    return xr.DataArray(
+        fit.draws.values[..., table.index], {"term": list(names)}, [*_SAMPLE, "term"], process
+    )

@@ -13,9 +13,13 @@ from occzoo.errors import OcczooWarning
 from occzoo.inference.diagnostics import sampling_problems
 from occzoo.inference.sampling import Draws, sample
 from occzoo.inference.settings import Settings
+from occzoo.predictors.parameters import label_index
 from occzoo.results.latent import presence_table
-from occzoo.results.prediction import Given, NewData, Predictions, Species, find_quantity
+from occzoo.results.prediction import Given, Groups, Predictions, Species, find_quantity
+from occzoo.results.rows import NewData
+from occzoo.results.smoothness import Smoothness, small_bases, smoothness
 from occzoo.results.summaries import summary_table
+from occzoo.results.typical import Covariate, fitted_covariates
 from occzoo.seeds import generator
 from occzoo.survey import Survey
 from occzoo.zoo.binding import BoundModel
@@ -60,17 +64,44 @@ class Fit:
         return self.bound.parameters.to_working(self.pooled)
 
     @cached_property
-    def _summary(self) -> pd.DataFrame:
-        return summary_table(self.draws.values, self.bound.parameters.labels)
+    def _smoothness(self) -> list[Smoothness]:
+        return smoothness(self.bound, self.working)
 
-    def summary(self) -> pd.DataFrame:
-        """Each coefficient's mean, sd, median and 95% interval in the user's units, with diagnostics."""
-        return self._summary.copy()
+    def _summarise(self, shown: np.ndarray) -> pd.DataFrame:
+        """The parameters at these positions, with each smooth's edf after its scale."""
+        values, labels = self.draws.values, self.bound.parameters.labels
+        edf = [smooth.edf.reshape(*values.shape[:2], 1) for smooth in self._smoothness]
+        names = [*labels[shown], *((*smooth.key, f"{smooth.term.name}.edf") for smooth in self._smoothness)]
+        order = np.argsort([*shown, *(smooth.after + 0.5 for smooth in self._smoothness)])
+        index = label_index(pd.DataFrame(names).iloc[order])
+        return summary_table(np.concatenate([values[..., shown], *edf], axis=-1)[..., order], index)
+
+    @cached_property
+    def _summary(self) -> pd.DataFrame:
+        return self._summarise(np.flatnonzero(self.bound.parameters.roles != "effect"))
+
+    def summary(self, effects: bool = False) -> pd.DataFrame:
+        """Each coefficient's mean, sd, median and 95% interval in the user's units, with diagnostics.
+
+        `effects=True` adds basis coefficients and group levels.
+        """
+        return self._summarise(np.arange(len(self.bound.parameters))) if effects else self._summary.copy()
+
+    def coefficients(self, process: str, term: str, species: str | None = None) -> "xr.DataArray":
+        """Every draw of one term's coefficients, its scale and levels included."""
+        from occzoo.results.datatree import term_draws
+
+        return term_draws(self, process, term, species)
 
     @cached_property
     def warnings(self) -> list[str]:
         """What to know before trusting this fit. Empty when all is well."""
-        return sampling_problems(self.draws, self._summary) + self.model.notices(self.bound)
+        sampling = sampling_problems(self.draws, self._summary)
+        return [
+            *sampling,
+            *self.model.notices(self.bound),
+            *small_bases(self.bound, self.working, self._smoothness),
+        ]
 
     def warn(self) -> "Fit":
         for message in self.warnings:
@@ -86,17 +117,33 @@ class Fit:
         scale: str = "response",
         terms: str | Sequence[str] | None = None,
         draws: bool = False,
+        groups: Groups = "keep",
+        seed: int = 0,
+        progressbar: bool = True,
     ) -> Any:
         """A quantity with its 95% interval at each row of `newdata`, or else of the survey.
 
         `species` is one name, or a list for their joint occupancy. `given` maps other species to True
         or False. `scale="link"` gives a process's linear predictor, or the sum of some `terms` of it.
-        The result is a tidy DataFrame, or with `draws=True` an xarray of every draw.
+        `groups` says whether to "keep" or "drop" group effects, or to draw a "new" level, with `seed`.
+        The result is a tidy DataFrame; for an xarray grid, a Dataset; with `draws=True`, every draw.
         """
         found = find_quantity(self.bound, quantity, species, given, scale)
-        predictions = Predictions(self.bound, self.draws.values, found, terms)
+        predictions = Predictions(self.bound, self.draws.values, found, terms, groups, seed)
         rows = predictions.rows(newdata)
-        return predictions.draws(rows, quantity) if draws else predictions.table(rows)
+        outside = np.empty(0) if newdata is None else rows.outside(self.covariates)
+        if draws:
+            return predictions.draws(rows).rename(quantity)
+        return (
+            predictions.table(rows, progressbar)
+            if rows.grid is None
+            else predictions.grid(rows, outside, progressbar)
+        )
+
+    @cached_property
+    def covariates(self) -> dict[str, Covariate]:
+        """The fitted values of each column that a formula uses."""
+        return fitted_covariates(self.bound)
 
     def presence(self) -> pd.DataFrame:
         """P(present, given the site's own records), by site and species: 1 where it was seen."""
@@ -152,6 +199,27 @@ class Fit:
         from occzoo.display.coefficients import plot_coefficients
 
         return plot_coefficients(self, process)
+
+    def plot_smooth(
+        self, term: str | None = None, process: str | None = None, species: str | None = None, ax: Any = None
+    ) -> "Figure":
+        """Each smooth or field on the link scale: a curve with its band and a rug, or a surface with the sites."""
+        from occzoo.display.smooths import plot_smooths
+
+        return plot_smooths(self, term, process, species, ax)
+
+    def plot_map(
+        self,
+        quantity: str,
+        newdata: NewData = None,
+        x: str | None = None,
+        y: str | None = None,
+        **options: Any,
+    ) -> "Figure":
+        """The estimate beside its uncertainty, on a grid or at a table's rows. `options` go to `predict`."""
+        from occzoo.display.maps import plot_map
+
+        return plot_map(self, quantity, newdata, x, y, **options)
 
     def report(self, path: str | Path) -> Path:
         """Write a self-contained HTML report."""

@@ -1,30 +1,33 @@
 """Any quantity of any model, at the fitted rows or at new ones, a chunk of rows at a time."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
+import xarray as xr
 
 from occzoo.errors import InputError, listing, suggestion
 from occzoo.predictors.expressions import BadRow
+from occzoo.predictors.groups import Group
 from occzoo.predictors.priors import same_term
+from occzoo.progress import progress
+from occzoo.results.rows import NewData, Rows, new_rows, survey_rows
 from occzoo.results.summaries import STATISTICS, describe
-from occzoo.survey import Survey, read_table
-from occzoo.zoo.binding import ID_COLUMNS, BoundModel, level_ids
+from occzoo.seeds import generator
+from occzoo.survey import Survey
+from occzoo.zoo.binding import BoundModel
 from occzoo.zoo.keys import check_species
 from occzoo.zoo.quantities import process_quantity
-from occzoo.zoo.structure import Key, Predictor, Quantity, Request
+from occzoo.zoo.simulation import with_new_effects
+from occzoo.zoo.structure import Key, Quantity, Request
 
-if TYPE_CHECKING:
-    import xarray as xr
-
-_CELLS_AT_ONCE = 2**21
+_CELLS_AT_ONCE = 2**22
+_CHUNKS_WORTH_A_BAR = 40
+_GROUP_CHOICES = ("keep", "drop", "new", "keep_or_new")
 MOST_DRAWN_VALUES = 500_000_000
 
-type NewData = pd.DataFrame | Mapping[str, Any] | Survey | str | Path | None
+Groups = str | Mapping[str, str]
 Species = str | Sequence[str] | None
 Given = Mapping[str, bool] | str | None
 
@@ -70,15 +73,6 @@ def find_quantity(bound: BoundModel, name: str, species: Species, given: Given, 
     return process_quantity(name, model.processes[name], request, link=scale == "link")
 
 
-@dataclass(frozen=True)
-class Rows:
-    """Where to predict: ids, and the covariates as each species sees them."""
-
-    ids: pd.DataFrame
-    frames: dict[str | None, pd.DataFrame]
-    usable: np.ndarray
-
-
 class Predictions:
     def __init__(
         self,
@@ -86,108 +80,117 @@ class Predictions:
         values: np.ndarray,
         quantity: Quantity,
         terms: str | Sequence[str] | None = None,
+        groups: Groups = "keep",
+        seed: int = 0,
     ) -> None:
         """`values` are the coefficients: chain by draw by parameter."""
         self.bound, self.quantity, self._shape = bound, quantity, values.shape[:2]
         self._values = values.reshape(-1, values.shape[-1])
         self.predictors = {predictor.key: predictor for predictor in quantity.predictors}
-        self.terms = None if terms is None else self._find_terms(terms)
-
-    def _find_terms(self, typed: str | Sequence[str]) -> list[str]:
-        known = dict.fromkeys(name for key in self.predictors for name in self.bound.designs[key].inputs())
-        found = []
-        for text in [typed] if isinstance(typed, str) else typed:
-            matches = [name for name in known if same_term(text, name)]
-            if not matches:
-                raise InputError(f"This quantity has no term {text!r}. {suggestion(text, known)}")
-            found += matches
-        return found
+        designs = [bound.designs[key] for key in self.predictors]
+        self.terms = (
+            None if terms is None else find_terms(terms, [n for design in designs for n in design.inputs()])
+        )
+        self.groups = _read_groups(
+            groups, [t.name for _, t, _ in bound.parameters.terms() if isinstance(t, Group)]
+        )
+        self._redrawn = None
+        if {"new", "keep_or_new"} & set(self.groups.values()):
+            working = bound.parameters.to_working(self._values)
+            self._redrawn = with_new_effects(bound, working, generator(seed, "new levels"))
 
     def covariates(self) -> dict[str | None, list[str]]:
         """The columns needed, by the species whose values they take."""
         columns: dict[str | None, list[str]] = {}
         for key, predictor in self.predictors.items():
-            columns.setdefault(predictor.owner, []).extend(self.bound.designs[key].covariates(self.terms))
+            columns.setdefault(predictor.owner, []).extend(
+                self.bound.designs[key].covariates(self.terms, self.groups)
+            )
         return {owner: list(dict.fromkeys(names)) for owner, names in columns.items()}
 
     def rows(self, newdata: NewData) -> Rows:
-        if newdata is None or isinstance(newdata, Survey):
-            return self._survey_rows(newdata or self.bound.survey, fitted=newdata is None)
-        table = _as_table(newdata)
-        ids = table[[name for name in table if str(name).lower() in ID_COLUMNS]]
-        ids = ids.rename(columns=str.lower)
-        table = self.bound.survey.complete(table.assign(**{n: ids[n] for n in ids if n not in table}))
-        traits, frames = self.bound.survey.traits, {}
-        for owner, columns in self.covariates().items():
-            own = {
-                name: traits.loc[owner, name]
-                for name in columns
-                if owner and name in traits and name not in table
-            }
-            for name in (name for name in columns if name not in table and name not in own):
-                raise InputError(f"The new data lack the column {name!r}. They have {listing(table, 20)}.")
-            frames[owner] = table.assign(**own)[columns]
-        usable = np.all([frame.notna().all(axis=1) for frame in frames.values()], axis=0)
-        return Rows(ids, frames, usable)
+        if isinstance(newdata, Survey):
+            return survey_rows(newdata, self.covariates())
+        if newdata is not None:
+            return new_rows(newdata, self.bound.survey, self.covariates())
+        rows = survey_rows(self.bound.survey, self.covariates())
+        for (
+            key,
+            predictor,
+        ) in self.predictors.items():  # a level found only at unsurveyed sites has no estimate
+            frame = rows.frames[predictor.owner]
+            if set(predictor.formula.columns) <= set(frame):
+                rows.usable[~self.bound.designs[key].evaluable(frame[predictor.formula.columns])] = False
+        return rows
 
-    def _survey_rows(self, survey: Survey, fitted: bool) -> Rows:
-        """The coarsest rows at which every covariate has one value."""
-        for level in ID_COLUMNS:
-            ids = level_ids(survey, level)
-            try:
-                frames = {
-                    owner: survey.covariates(
-                        level, columns, species=owner, needed=np.zeros(len(ids), dtype=bool)
-                    )
-                    for owner, columns in self.covariates().items()
-                }
-                break
-            except InputError:
-                if level == ID_COLUMNS[-1]:
-                    raise
-        usable = np.all([frame.notna().all(axis=1) for frame in frames.values()], axis=0)
-        if fitted and self.terms is None:  # a level found only at unsurveyed sites has no estimate
-            for key, predictor in self.predictors.items():
-                usable &= self.bound.designs[key].evaluable(
-                    frames[predictor.owner][predictor.formula.columns]
-                )
-        return Rows(ids, frames, usable)
-
-    def _eta(self, key: Key, predictor: Predictor, rows: Rows, chunk: np.ndarray) -> np.ndarray:
-        coefficients = self._values[:, self.bound.parameters.slices[key]]
+    def _eta(self, key: Key, frame: pd.DataFrame) -> np.ndarray:
+        own = self.bound.parameters.slices[key]
+        redrawn = None if self._redrawn is None else self._redrawn[:, own]
         try:
             return self.bound.designs[key].evaluate(
-                rows.frames[predictor.owner].iloc[chunk], coefficients, self.terms
+                frame, self._values[:, own], self.terms, self.groups, redrawn
             )
         except BadRow as error:
             raise InputError(f"{error}, in row {error.row + 1} of the new data.") from None
 
-    def chunks(self, rows: Rows) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    def chunks(self, rows: Rows, progressbar: bool = False) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """Row numbers, and the quantity there: draw by row by output."""
         usable = np.flatnonzero(rows.usable)
         width = max(self.quantity.width, len(self.predictors))
         size = max(1, _CELLS_AT_ONCE // (len(self._values) * width))
-        for first in range(0, len(usable), size):
+        starts = range(0, len(usable), size)
+        for first in progress(starts, "Predicting", progressbar and len(starts) > _CHUNKS_WORTH_A_BAR):
             chunk = usable[first : first + size]
-            eta = {key: self._eta(key, predictor, rows, chunk) for key, predictor in self.predictors.items()}
+            frames = {owner: frame.iloc[chunk] for owner, frame in rows.frames.items()}
+            eta = {key: self._eta(key, frames[predictor.owner]) for key, predictor in self.predictors.items()}
             yield chunk, np.moveaxis(self.quantity.compute(eta), 0, -1)
 
-    def table(self, rows: Rows) -> pd.DataFrame:
-        n_rows, n_outputs = len(rows.usable), self.quantity.n_outputs
-        statistics = np.full((n_rows, n_outputs, len(STATISTICS)), np.nan)
-        for chunk, draws in self.chunks(rows):
+    def statistics(self, rows: Rows, progressbar: bool = False) -> np.ndarray:
+        """Row by output by statistic."""
+        statistics = np.full((len(rows.usable), self.quantity.n_outputs, len(STATISTICS)), np.nan)
+        for chunk, draws in self.chunks(rows, progressbar):
             statistics[chunk] = describe(draws)
+        return statistics
+
+    def table(self, rows: Rows, progressbar: bool = False) -> pd.DataFrame:
+        statistics = self.statistics(rows, progressbar)
+        n_rows, n_outputs, _ = statistics.shape
         table = rows.ids.iloc[np.repeat(np.arange(n_rows), n_outputs)].reset_index(drop=True)
-        for name, labels in self._varying_outputs().items():
-            table[name] = np.tile(np.array(labels, dtype=object), n_rows)
+        for name, labels in self.quantity.outputs.items():
+            if name in self._axes():
+                table[name] = pd.array(labels, dtype="str").take(np.tile(np.arange(n_outputs), n_rows))
         return table.assign(**dict(zip(STATISTICS, statistics.reshape(-1, len(STATISTICS)).T, strict=True)))
 
-    def _varying_outputs(self) -> dict[str, Sequence[str]]:
-        return {name: labels for name, labels in self.quantity.outputs.items() if len(set(labels)) > 1}
+    def _axes(self) -> dict[str, list[str]]:
+        """The labels of the outputs, where there are several."""
+        axes = {name: list(dict.fromkeys(labels)) for name, labels in self.quantity.outputs.items()}
+        return {name: labels for name, labels in axes.items() if len(labels) > 1}
 
-    def draws(self, rows: Rows, name: str) -> "xr.DataArray":
-        import xarray as xr
+    def _labelled(self, values: np.ndarray, rows: Rows, leading: Mapping[str, Any]) -> xr.DataArray:
+        """Values whose last axes are row and output."""
+        coords: dict[Any, Any] = {**leading, **self._axes()}
+        if rows.grid is None:
+            sizes: dict[Any, int] = {
+                "site" if list(rows.ids) == ["site"] and rows.ids["site"].is_unique else "row": len(rows.ids)
+            }
+            coords |= {name: (next(iter(sizes)), column.to_numpy()) for name, column in rows.ids.items()}
+        else:
+            sizes, coords = dict(rows.grid.sizes), coords | dict(rows.grid.coords)
+        values = values.reshape(
+            *map(len, leading.values()), *sizes.values(), *map(len, self._axes().values())
+        )
+        return xr.DataArray(values, coords, [*leading, *sizes, *self._axes()])
 
+    def grid(self, rows: Rows, outside: np.ndarray, progressbar: bool = False) -> xr.Dataset:
+        assert rows.grid is not None
+        statistics = np.moveaxis(self.statistics(rows, progressbar), -1, 0)
+        layers = {
+            name: self._labelled(values, rows, {})
+            for name, values in zip(STATISTICS, statistics, strict=True)
+        }
+        return xr.Dataset(layers).assign(outside=(rows.grid.dims, outside.reshape(rows.grid.shape)))
+
+    def draws(self, rows: Rows) -> xr.DataArray:
         shape = (len(self._values), len(rows.usable), self.quantity.n_outputs)
         if np.prod(shape) > MOST_DRAWN_VALUES:
             raise InputError(
@@ -197,25 +200,24 @@ class Predictions:
         values = np.full(shape, np.nan)
         for chunk, draws in self.chunks(rows):
             values[:, chunk] = draws
-        outputs = {key: list(dict.fromkeys(labels)) for key, labels in self._varying_outputs().items()}
-        row = "site" if list(rows.ids) == ["site"] and rows.ids["site"].is_unique else "row"
-        coords = {"chain": range(self._shape[0]), "draw": range(self._shape[1]), **outputs}
-        coords |= {key: (row, column.to_numpy()) for key, column in rows.ids.items()}
-        values = values.reshape(*self._shape, shape[1], *map(len, outputs.values()))
-        return xr.DataArray(values, coords, ["chain", "draw", row, *outputs], name)
+        return self._labelled(values, rows, {"chain": range(self._shape[0]), "draw": range(self._shape[1])})
 
 
-def _as_table(newdata: pd.DataFrame | Mapping[str, Any] | str | Path) -> pd.DataFrame:
-    if isinstance(newdata, str | Path):
-        return read_table(newdata, ids=ID_COLUMNS[:3]).reset_index(drop=True)
-    if isinstance(newdata, Mapping):
-        single = all(np.ndim(value) == 0 for value in newdata.values())
-        return pd.DataFrame([newdata] if single else newdata).reset_index(drop=True)
-    if not isinstance(newdata, pd.DataFrame):
-        raise InputError(f"newdata must be a DataFrame, a dict or a file, not a {type(newdata).__name__}.")
-    if newdata.columns.has_duplicates:
-        raise InputError(
-            f"The new data repeat the column {newdata.columns[newdata.columns.duplicated()][0]!r}."
-        )
-    named = [name for name in newdata.index.names if name is not None and name not in newdata]
-    return (newdata.reset_index(named) if named else newdata).reset_index(drop=True)
+def find_terms(typed: str | Sequence[str], known: Sequence[str]) -> list[str]:
+    found = []
+    for text in [typed] if isinstance(typed, str) else typed:
+        if not (matches := [name for name in known if same_term(text, name)]):
+            raise InputError(f"There is no term {text!r} here. {suggestion(text, known)}")
+        found += matches
+    return found
+
+
+def _read_groups(groups: Groups, names: Sequence[str]) -> dict[str, str]:
+    for choice in groups.values() if isinstance(groups, Mapping) else [groups]:
+        if choice not in _GROUP_CHOICES:
+            raise InputError(
+                f"groups= takes {listing(_GROUP_CHOICES)}, or a dict of them by term, not {choice!r}."
+            )
+    if isinstance(groups, str):
+        return dict.fromkeys(names, groups)
+    return {name: choice for typed, choice in groups.items() for name in find_terms(typed, names)}

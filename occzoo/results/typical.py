@@ -18,6 +18,13 @@ class Covariate:
     def typical(self) -> Any:
         return self.levels[0] if self.levels else self.values.mean()
 
+    def outside(self, values: pd.Series) -> np.ndarray:
+        """Which new values lie beyond the fitted range."""
+        if self.levels or values.dtype.kind not in "iuf" or self.values.dtype.kind not in "iuf":
+            return np.zeros(len(values), dtype=bool)
+        low, high, new = self.values.min(), self.values.max(), values.to_numpy(float, na_value=np.nan)
+        return np.asarray(np.maximum(low - new, new - high) > 1e-9 * (high - low))
+
     def grid(self, points: int) -> Any:
         if self.levels:
             return self.levels

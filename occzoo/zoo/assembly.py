@@ -11,7 +11,7 @@ from occzoo.likelihood.coefficients import Coefficients
 from occzoo.likelihood.linear import Linear, linear_backward, linear_forward
 from occzoo.likelihood.processes import Visits
 from occzoo.likelihood.program import Program, Scratch, Step
-from occzoo.zoo.structure import Component, Predictor
+from occzoo.zoo.structure import Component, Key, Predictor
 
 if TYPE_CHECKING:
     from occzoo.zoo.binding import BoundModel
@@ -30,6 +30,7 @@ class Part:
     backward: list[Step]
     table: Scratch
     log_likelihood: Scratch
+    linear: dict[Key, tuple[Linear, np.ndarray]]  # each predictor's step, and its rows at its level
 
 
 class Likelihood:
@@ -69,25 +70,24 @@ class Likelihood:
         log_likelihood = Scratch(bound.n_slots, n_sites)
         observed = component.observation.steps(visits, component.state.states, table)
         linear = self._linear(component.state_predictors, units, eta, d_eta)
-        linear += self._linear(
+        linear |= self._linear(
             component.observation_predictors, rows[observed.rows], observed.eta, observed.d_eta
         )
-        forward = [*((linear_forward, arguments) for arguments in linear), observed.forward]
+        forward = [*((linear_forward, step) for step, _ in linear.values()), observed.forward]
         forward.append(component.state.step(eta, d_eta, table, log_likelihood))
-        backward = [observed.backward, *((linear_backward, arguments) for arguments in linear)]
-        return Part(component, sites, forward, backward, table, log_likelihood)
+        backward = [observed.backward, *((linear_backward, step) for step, _ in linear.values())]
+        return Part(component, sites, forward, backward, table, log_likelihood, linear)
 
     def _linear(
         self, predictors: Sequence[Predictor], rows: np.ndarray, eta: Scratch, d_eta: Scratch
-    ) -> list[Linear]:
-        result = []
+    ) -> dict[Key, tuple[Linear, np.ndarray]]:
+        result = {}
         for row, predictor in enumerate(predictors):
             offset, columns, column_at, weights, weight_at = self._matrices(predictor, rows)
             start = self.bound.parameters.slices[predictor.key].start
             vectors = (self.coefficients.working, self.coefficients.d_working, eta, d_eta)
-            result.append(
-                Linear(*vectors, row, offset, columns, start + column_at, weights, start + weight_at)
-            )
+            step = Linear(*vectors, row, offset, columns, start + column_at, weights, start + weight_at)
+            result[predictor.key] = step, rows
         return result
 
     def _matrices(self, predictor: Predictor, rows: np.ndarray) -> tuple[np.ndarray, ...]:
@@ -127,6 +127,16 @@ class Likelihood:
                 for row, values in zip(total, self._replay(part, working, part.log_likelihood), strict=True):
                     row += values.sum(axis=0)
             yield sites, np.where(surveyed[sites], total, 0.0)
+
+    def scores(self, predictor: Predictor, working: np.ndarray) -> np.ndarray:
+        """The log-likelihood's derivative by the predictor at each row. Collapsed visits count at the first."""
+        scores = np.zeros(len(self.bound.frame(predictor)))
+        for part in (part for block in self.blocks for part in block if predictor.key in part.linear):
+            program, (step, rows) = Program([part.forward + part.backward]), part.linear[predictor.key]
+            program[self.coefficients.working][:] = working
+            program()
+            np.add.at(scores, rows, program[step.d_eta][step.row, : len(rows)])
+        return scores
 
     def expected(self, part: Part, working: np.ndarray, values: np.ndarray) -> np.ndarray:
         """The mean of state-by-output `values` given each site's records: draw by output by slot by site."""

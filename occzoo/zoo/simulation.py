@@ -37,7 +37,15 @@ def true_values(
     parameters = bound.parameters
     if coefficients is None:
         return parameters.to_user(draw_from_prior(bound, 1, rng))[0]
-    return parameters.read(coefficients)
+    values = parameters.read(coefficients)
+    drawn = with_new_effects(bound, parameters.to_working(np.nan_to_num(values)[None]), rng)[0]
+    return np.where(np.isnan(values), drawn, values)
+
+
+def with_new_effects(bound: BoundModel, working: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """The draws in the user's units, with every effect drawn anew given its scale."""
+    parameters = bound.parameters
+    return parameters.to_user(Coefficients(parameters).unfold(parameters.redrawn_positions(working, rng)))
 
 
 def replicate(

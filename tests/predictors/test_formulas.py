@@ -125,7 +125,23 @@ def test_an_offset_has_no_coefficient():
         ("np.load('file')", "cannot be used"),
         ("(" * 400 + "x" + ")" * 400, "limit"),
         ("*".join("abcdefghijklmnopqrstuvw"), "limit"),
+        ("I(" + "+".join("x" * 5000) + ")", "limit"),
+        ("s(year)", r"In s\(year\), k=10 is more than the 3 distinct"),
+        ("te(x, year)", r"In te\(x, year\), k=5 is more than the 3 distinct"),
+        ("s(zone)", r"s\(zone\) needs numbers"),
+        ("gp(x, zone)", r"gp\(x, zone\) needs numbers"),
+        ("(1|I(x > 0))", r"\(1\|I\(x > 0\)\) has one level"),
+        ("s(x, df=4)", "no option df"),
+        ("s(x, bs='re')", r"written \(1\|g\)"),
+        ("s(x, bs=cr)", "quoted text"),
+        ("s(x, period=24)", "only for bs='cc'"),
+        ("s(x, z, bs='ds', m=c(1, 0))", "m must be"),
+        ("s(x, I(2 * x))", "one line"),
+        ("s(x):zone", "takes by="),
+        ("s(x) + s(x, k=5)", "both have the coefficient"),
+        ("x + 1|zone", "own parentheses"),
     ],
+    ids=lambda text: text[:40],
 )
 def test_faults_are_named(text, message):
     with pytest.raises(InputError, match=message):

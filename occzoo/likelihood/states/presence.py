@@ -112,5 +112,8 @@ class Presence(StateProcess):
 
     def marginals(self, eta: np.ndarray, known: dict[int, bool]) -> tuple[np.ndarray, np.ndarray]:
         """log P(known), and each species' probability of presence given it."""
+        if self.n_species == 1 and not known:  # the usual case for maps, and far quicker
+            with np.errstate(over="ignore"):
+                return np.zeros(eta.shape[1:]), 1 / (1 + np.exp(-eta))
         log_probability, weights = self.given(eta, known)
         return log_probability, np.tensordot(self.states.T.astype(float), weights, axes=1)

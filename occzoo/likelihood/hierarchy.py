@@ -1,0 +1,158 @@
+"""Effects whose prior sd is itself a parameter: smooths, group levels and fields.
+
+With centring w, an effect's position is Normal(0, sd^w), and the effect is position * sd^(1 - w).
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from occzoo.likelihood.kernels import Indices, Kernel, Matrix, Vector, unpack
+from occzoo.likelihood.program import Scratch, Step
+from occzoo.predictors.parameters import Parameters
+from occzoo.predictors.terms import Rule
+
+_SCALED, _TENSOR, _MATERN = int(Rule.SCALED), int(Rule.TENSOR), int(Rule.MATERN)
+
+
+class Effects(NamedTuple):
+    position: Vector
+    d_position: Vector
+    working: Vector
+    d_working: Vector
+    at: Indices
+    rule: Indices
+    first: Indices
+    second: Indices
+    a: Vector
+    b: Vector
+    c: Vector
+    centring: Vector
+    log_sd: Vector
+    kept: Matrix  # by effect: d log sd / d first, d log sd / d second, sd^(1 - w), sd^-w
+
+
+@Kernel
+def scale_effects(address: int) -> float:
+    """Returns the effects' log prior density."""
+    d = unpack(Effects, address)
+    total = 0.0
+    for e in range(d.at.size):
+        rule, first, second = d.rule[e], d.first[e], d.second[e]
+        log_sd, sd, by_first, by_second = 0.0, 1.0, 0.0, 0.0
+        if rule == _SCALED:
+            log_sd, sd, by_first = d.position[first], d.working[first], 1.0
+        elif rule == _TENSOR:
+            one, other = d.a[e] / d.working[first] ** 2, d.b[e] / d.working[second] ** 2
+            sd = 1.0 / math.sqrt(one + other)
+            log_sd, by_first, by_second = math.log(sd), one * sd * sd, other * sd * sd
+        elif rule == _MATERN:
+            knee = 12.0 / d.working[second] ** 2
+            log_sd = d.position[first] + d.a[e] - 1.5 * d.position[second] - d.c[e] * math.log(knee + d.b[e])
+            sd, by_first, by_second = math.exp(log_sd), 1.0, 2.0 * d.c[e] * knee / (knee + d.b[e]) - 1.5
+        w, x = d.centring[e], d.position[d.at[e]]
+        inverse = 1.0 if w == 0.0 else math.exp(-w * log_sd)
+        d.working[d.at[e]] = x * sd * inverse
+        d.log_sd[e], d.kept[0, e], d.kept[1, e] = log_sd, by_first, by_second
+        d.kept[2, e], d.kept[3, e] = sd * inverse, inverse
+        total -= 0.5 * (x * inverse) ** 2 + w * log_sd
+    return total
+
+
+@Kernel
+def scale_effects_backward(address: int) -> float:
+    d = unpack(Effects, address)
+    for e in range(d.at.size):
+        at, w = d.at[e], d.centring[e]
+        through, deviate = d.d_working[at] * d.kept[2, e], d.position[at] * d.kept[3, e]
+        d_log_sd = (1.0 - w) * through * d.position[at] + w * (deviate * deviate - 1.0)
+        d.d_working[at] = through - deviate * d.kept[3, e]
+        d.d_position[d.first[e]] += d_log_sd * d.kept[0, e]
+        d.d_position[d.second[e]] += d_log_sd * d.kept[1, e]
+    return 0.0
+
+
+class Mixing(NamedTuple):
+    d_position: Vector
+    working: Vector
+    d_working: Vector
+    start: int
+    before: Matrix  # column by level: the effects before they were correlated
+    factor: Matrix  # the Cholesky factor of the correlations, times sd[row] / sd[column]
+    d_factor: Matrix  # each entry's derivative by its own partial correlation
+
+
+@Kernel
+def correlate(address: int) -> float:
+    d = unpack(Mixing, address)
+    n, n_levels = d.before.shape
+    pair, effects = d.start + n, d.working[d.start + n * (n + 1) // 2 :]
+    for k in range(n):
+        rest = 1.0
+        for m in range(k):
+            r = d.working[pair]
+            d.d_factor[k, m] = rest * d.working[d.start + k] / d.working[d.start + m]
+            d.factor[k, m] = r * d.d_factor[k, m]
+            rest *= math.sqrt(1.0 - r * r)
+            pair += 1
+        d.factor[k, k] = rest
+        for level in range(n_levels):
+            d.before[k, level] = effects[k * n_levels + level]
+            mixed = 0.0
+            for m in range(k + 1):
+                mixed += d.factor[k, m] * d.before[m, level]
+            effects[k * n_levels + level] = mixed
+    return 0.0
+
+
+@Kernel
+def correlate_backward(address: int) -> float:
+    d = unpack(Mixing, address)
+    n, n_levels = d.before.shape
+    d_effects = d.d_working[d.start + n * (n + 1) // 2 :]
+    for k in range(1, n):
+        later = 0.0  # the gradient by the log of all the row's later entries
+        for m in range(k, -1, -1):
+            d_entry = 0.0
+            for level in range(n_levels):
+                d_entry += d_effects[k * n_levels + level] * d.before[m, level]
+            if m < k:
+                pair = d.start + n + k * (k - 1) // 2 + m
+                r = d.working[pair]
+                d.d_position[pair] += d_entry * d.d_factor[k, m] * (1.0 - r * r) - later * r
+                d.d_position[d.start + k] += d_entry * d.factor[k, m]
+                d.d_position[d.start + m] -= d_entry * d.factor[k, m]
+            later += d_entry * d.factor[k, m]
+    for m in range(n):
+        for level in range(n_levels):
+            total = 0.0
+            for k in range(m, n):
+                total += d.factor[k, m] * d_effects[k * n_levels + level]
+            d_effects[m * n_levels + level] = total
+    return 0.0
+
+
+class Hierarchy:
+    def __init__(self, parameters: Parameters, *vectors: Scratch) -> None:
+        rows, self._mixings = [np.empty((7, 0))], []
+        for _, term, start in parameters.terms():
+            for s in term.spreads():
+                fields = (start + s.at, s.rule, start + s.first, start + s.second, s.a, s.b, s.c)
+                rows.append(np.array(np.broadcast_arrays(*fields)))
+            for block in term.correlations():
+                shapes = [(block.columns, block.levels), *[(block.columns, block.columns)] * 2]
+                kept = [Scratch(*shape, lasting=True) for shape in shapes]
+                self._mixings.append(Mixing._make([*vectors[1:], start + block.start, *kept]))
+        table = np.hstack(rows)
+        n = table.shape[1]
+        kept = [Scratch(n, lasting=True), Scratch(4, n, lasting=True)]
+        self.effects = Effects._make([*vectors, *table[:4].astype(int), *table[4:], np.zeros(n), *kept])
+
+    def forward(self) -> list[Step]:
+        scaling: list[Step] = [(scale_effects, self.effects)] if len(self.effects.at) else []
+        return scaling + [(correlate, mixing) for mixing in self._mixings]
+
+    def backward(self) -> list[Step]:
+        scaling: list[Step] = [(scale_effects_backward, self.effects)] if len(self.effects.at) else []
+        return [*((correlate_backward, mixing) for mixing in self._mixings), *scaling]

@@ -1,0 +1,139 @@
+"""Group effects: (1|g), (x|g) and (x||g). Levels are found by index, never by dummy columns."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from occzoo.errors import InputError, listing
+from occzoo.predictors.expressions import BadRow, Variables, as_factor
+from occzoo.predictors.fixed import Fixed
+from occzoo.predictors.formula import expand
+from occzoo.predictors.priors import Prior
+from occzoo.predictors.syntax import Operation, label, names, parse
+from occzoo.predictors.terms import Columns, Correlated, Parameter, Rule, Spread, Term
+
+MOST_VARYING = 10
+SCALE_PRIOR = Prior("HalfNormal", sigma=1)
+_LKJ_SHAPE = 2
+
+
+@dataclass
+class Group(Term):
+    """Its parameters are the scales, any correlations, and the effects column by column.
+
+    Scales and correlations are those of the conditioned columns, so an intercept's is at the average row.
+    """
+
+    varying: Fixed
+    grouping: list[str]
+    levels: list[str]
+    correlated: bool
+
+    @classmethod
+    def learn(cls, node: Operation, frame: pd.DataFrame, used: np.ndarray) -> list["Group"]:
+        """One term, or one for each tier of a nesting such as (1|region/site)."""
+        typed, (left, right) = f"({node})".replace(f" {node.operator} ", node.operator), node.operands
+        inner, outer = expand(left, typed), expand(right, typed)
+        if inner.specials or outer.specials or inner.empty or not outer.products:
+            raise InputError(f"{typed} needs plain terms before the bar and a grouping column after it.")
+        varying = Fixed.learn(inner, frame, used)
+        if len(varying.labels) > MOST_VARYING or varying.redundant:
+            raise InputError(
+                f"{typed} can vary up to {MOST_VARYING} columns, none of them constant or redundant."
+            )
+        groups = []
+        for factors in outer.products:
+            name = f"({left}{node.operator}{':'.join(map(label, factors))})"
+            group = cls(name, Variables(), varying, [str(each) for each in factors], [], node.operator == "|")
+            group.levels = list(group._cells(frame).categories)
+            if len(set(group._cells(frame[used]).codes)) < 2:
+                raise InputError(
+                    f"{name} has one level in the surveyed data, so nothing can vary. Leave it out."
+                )
+            groups.append(group)
+        return groups
+
+    def _cells(self, frame: pd.DataFrame) -> pd.Categorical:
+        factors = [as_factor(self.variables.value(parse(text), frame)) for text in self.grouping]
+        cells, codes = np.unique(
+            np.column_stack([each.codes for each in factors]), axis=0, return_inverse=True
+        )
+        parts = zip(*(each.categories[at] for each, at in zip(factors, cells.T, strict=True)), strict=True)
+        texts = pd.Index([":".join(part) for part in parts])
+        if texts.has_duplicates:
+            raise InputError(f"In {self.name}, two groups would be called {texts[texts.duplicated()][0]!r}.")
+        return pd.Categorical.from_codes(codes.ravel(), texts)
+
+    def codes(self, frame: pd.DataFrame) -> np.ndarray:
+        """Each row's level, or -1."""
+        cells = self._cells(frame)
+        return pd.Index(self.levels).get_indexer(cells.categories)[cells.codes]
+
+    def _pairs(self) -> list[tuple[int, int]]:
+        return [(k, m) for k in range(len(self.varying.labels)) for m in range(k) if self.correlated]
+
+    @property
+    def _first_effect(self) -> int:
+        return len(self.varying.labels) + len(self._pairs())
+
+    def parameters(self) -> list[Parameter]:
+        by = ":".join(label(parse(text)) for text in self.grouping)
+        columns = ["1" if text == "Intercept" else text for text in self.varying.labels]
+        stems = [f"({column}|{by})" for column in columns]
+        parameters = [Parameter(f"{stem}.sd", stem, "scale", SCALE_PRIOR) for stem in stems]
+        for k, m in self._pairs():  # an LKJ prior, through the partial correlations of a C-vine
+            shape = _LKJ_SHAPE + (len(columns) - 2 - m) / 2
+            text = f"({columns[m]}, {columns[k]}|{by}).{'partial_cor' if m else 'cor'}"
+            parameters.append(
+                Parameter(text, self.name, "correlation", Prior("Beta", alpha=shape, beta=shape))
+            )
+        return parameters + [
+            Parameter(f"{stem}[{level}]", stem, "effect") for stem in stems for level in self.levels
+        ]
+
+    def spreads(self) -> list[Spread]:
+        at = self._first_effect + np.arange(len(self.varying.labels) * len(self.levels))
+        return [Spread(Rule.SCALED, at, np.repeat(np.arange(len(self.varying.labels)), len(self.levels)))]
+
+    def correlations(self) -> list[Correlated]:
+        return [Correlated(0, len(self.varying.labels), len(self.levels))] if self._pairs() else []
+
+    def columns(self, frame: pd.DataFrame) -> Columns:
+        codes = self.codes(frame)
+        if (codes < 0).any():
+            row = int(np.argmin(codes))
+            raise BadRow(
+                f"{self.name} has the level {self._cells(frame)[row]!r}, which the fitted data lack (they have "
+                f'{listing(self.levels, 4)}; groups="keep_or_new" draws an effect for it)',
+                frame.index[row],
+            )
+        return self.at_levels(frame, codes)
+
+    def at_levels(self, frame: pd.DataFrame, codes: np.ndarray) -> Columns:
+        values = self.varying.columns(frame).values
+        return Columns(
+            values, self._first_effect + codes[:, None] + len(self.levels) * np.arange(values.shape[1])
+        )
+
+    def working(self, columns: Columns) -> Columns:
+        return replace(columns, values=columns.values @ self.varying.conditioning)
+
+    def to_user(self) -> tuple[sparse.sparray, np.ndarray]:
+        conditioning = self.varying.conditioning
+        scalars = sparse.diags_array(np.concatenate([np.diag(conditioning), np.ones(len(self._pairs()))]))
+        matrix = sparse.block_diag([scalars, sparse.kron(conditioning, sparse.eye_array(len(self.levels)))])
+        return matrix, np.zeros(matrix.shape[0])
+
+    def grouping_columns(self) -> list[str]:
+        return [name for text in self.grouping for name in names(parse(text))]
+
+    def varying_columns(self) -> list[str]:
+        return [name for columns in self.varying.inputs().values() for name in columns]
+
+    def inputs(self) -> dict[str, list[str]]:
+        return {self.name: self.varying_columns() + self.grouping_columns()}
+
+    def knows(self, frame: pd.DataFrame) -> np.ndarray:
+        return self.varying.knows(frame) & (self.codes(frame) >= 0)

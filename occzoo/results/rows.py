@@ -1,0 +1,113 @@
+"""The rows at which to predict: a survey's, a table's or a grid's."""
+
+import warnings
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from occzoo.errors import InputError, OcczooWarning, listing
+from occzoo.results.rasters import grid_table, read_raster
+from occzoo.results.typical import Covariate
+from occzoo.survey import Survey, read_table
+from occzoo.zoo.binding import ID_COLUMNS, level_ids
+
+type NewData = pd.DataFrame | xr.Dataset | Mapping[str, Any] | Survey | str | Path | None
+type Needs = Mapping[str | None, list[str]]  # columns, by the species whose values they take
+
+
+@dataclass(frozen=True)
+class Rows:
+    ids: pd.DataFrame
+    frames: dict[str | None, pd.DataFrame]  # the covariates as each species sees them
+    usable: np.ndarray
+    grid: xr.DataArray | None = None  # whose cells the rows are
+
+    @classmethod
+    def of(cls, ids: pd.DataFrame, frames: dict[str | None, pd.DataFrame], grid: Any = None) -> "Rows":
+        return cls(
+            ids, frames, np.all([frame.notna().all(axis=1) for frame in frames.values()], axis=0), grid
+        )
+
+    def outside(self, fitted: Mapping[str, Covariate]) -> np.ndarray:
+        """Which rows go beyond the fitted range of a covariate. It warns if any do."""
+        beyond, ranges = np.zeros(len(self.usable), dtype=bool), {}
+        for name, values in (item for frame in self.frames.values() for item in frame.items()):
+            if (out := fitted[name].outside(values) & self.usable).any():
+                beyond |= out
+                ranges[name] = f"{name} ({fitted[name].values.min():.7g} to {fitted[name].values.max():.7g})"
+        if ranges:
+            warnings.warn(
+                f"{beyond.sum():,} of {self.usable.sum():,} {'rows' if self.grid is None else 'cells'} lie outside the "
+                f"fitted range of {' or '.join(ranges.values())}. Their predictions are extrapolations.",
+                OcczooWarning,
+                stacklevel=4,
+            )
+        return beyond
+
+
+def survey_rows(survey: Survey, needs: Needs) -> Rows:
+    """The coarsest rows at which every covariate has one value."""
+
+    def at(level: str) -> Rows:
+        ids = level_ids(survey, level)
+        none = np.zeros(len(ids), dtype=bool)
+        return Rows.of(
+            ids, {who: survey.covariates(level, columns, who, none) for who, columns in needs.items()}
+        )
+
+    for level in ID_COLUMNS[:-1]:
+        try:
+            return at(level)
+        except InputError:
+            continue
+    return at("visit")
+
+
+def new_rows(newdata: Any, survey: Survey, needs: Needs) -> Rows:
+    if isinstance(newdata, str | Path) and Path(newdata).suffix.lower() in (".tif", ".tiff"):
+        newdata = read_raster(newdata)
+    if isinstance(newdata, xr.DataArray):
+        newdata = newdata.to_dataset(name=newdata.name or "layer")
+    if isinstance(newdata, xr.Dataset):
+        raw = [name for recipe in survey.derived.values() for name in recipe.columns]
+        table, grid = grid_table(
+            newdata, list(dict.fromkeys([*(n for names in needs.values() for n in names), *raw]))
+        )
+    else:
+        table, grid = as_table(newdata), None
+    ids = table[[name for name in table if str(name).lower() in ID_COLUMNS]].rename(columns=str.lower)
+    ids = ids.loc[:, ~ids.columns.duplicated()]
+    table = survey.complete(table.assign(**{name: ids[name] for name in ids if name not in table}))
+    frames = {}
+    for owner, columns in needs.items():
+        traits = {
+            n: survey.traits.loc[owner, n] for n in columns if owner and n in survey.traits and n not in table
+        }
+        for name in (name for name in columns if name not in table and name not in traits):
+            known = table if grid is None else newdata.variables
+            raise InputError(f"The new data lack the column {name!r}. They have {listing(known, 20)}.")
+        frames[owner] = table.assign(**traits)[columns]
+    return Rows.of(ids, frames, grid)
+
+
+def as_table(newdata: Any) -> pd.DataFrame:
+    if isinstance(newdata, str | Path):
+        return read_table(newdata, ids=ID_COLUMNS[:3]).reset_index(drop=True)
+    if isinstance(newdata, Mapping):
+        single = all(np.ndim(value) == 0 for value in newdata.values())
+        return pd.DataFrame([newdata] if single else newdata).reset_index(drop=True)
+    if not isinstance(newdata, pd.DataFrame):
+        raise InputError(
+            f"newdata must be a DataFrame, a dict, a grid or a file, not a {type(newdata).__name__}."
+        )
+    if newdata.columns.has_duplicates:
+        raise InputError(
+            f"The new data repeat the column {newdata.columns[newdata.columns.duplicated()][0]!r}."
+        )
+    named = [name for name in newdata.index.names if name is not None and name not in newdata]
+    return (newdata.reset_index(named) if named else newdata).reset_index(drop=True)

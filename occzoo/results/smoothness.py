@@ -1,0 +1,85 @@
+"""How wiggly each smooth turned out, and whether its basis was large enough."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy.special import chdtrc
+
+from occzoo.likelihood.entry import Function
+from occzoo.predictors.smooths import Smooth
+from occzoo.zoo.binding import BoundModel
+from occzoo.zoo.structure import Key
+
+_FULL = 0.9  # of the basis, beyond which the penalty no longer sets the smoothness
+_DRAWS_FOR_CURVATURE = 8
+
+
+@dataclass(frozen=True)
+class Smoothness:
+    key: Key
+    term: Smooth
+    after: int  # the position of the term's last scale
+    edf: np.ndarray  # by draw
+
+
+def smoothness(bound: BoundModel, working: np.ndarray) -> list[Smoothness]:
+    """Effective degrees of freedom: trace((H + P)^-1 H), for the likelihood's curvature H and each draw's prior P."""
+    smooths = [placed for placed in bound.parameters.terms() if isinstance(placed[1], Smooth)]
+    if not smooths:
+        return []
+    coefficients, found = bound.likelihood.coefficients, []
+    function = Function(bound.likelihood.sections(), coefficients.working, coefficients.d_working)
+    positions = bound.parameters.redrawn_positions(working, np.random.default_rng(0))
+    log_sd, effects = coefficients.log_spreads(positions), coefficients.hierarchy.effects.at
+    for block, term, start in smooths:
+        assert isinstance(term, Smooth)
+        at = start + len(term.shares) + np.arange(len(term.sizes))
+        root = _curvature_root(function, working[:: -(-len(working) // _DRAWS_FOR_CURVATURE)], at)
+        sds, edf = np.exp(log_sd[:, np.searchsorted(effects, at)]), np.empty(len(working))
+        for rows in np.array_split(np.arange(len(working)), 1 + len(working) * len(at) ** 2 // 2**21):
+            scaled = root * sds[rows, None, :]
+            inverse = np.linalg.inv(np.eye(len(at)) + scaled @ scaled.swapaxes(1, 2))
+            edf[rows] = len(at) - np.trace(inverse, axis1=1, axis2=2)
+        found.append(Smoothness((block.process, block.species), term, at[0] - 1, edf))
+    return found
+
+
+def _curvature_root(function: Function, draws: np.ndarray, at: np.ndarray) -> np.ndarray:
+    """R, where R'R is minus the Hessian by some coefficients, averaged over draws."""
+    step, curvature = 1e-5, np.zeros((len(at), len(at)))
+    for draw in draws:
+        gradient = function(draw)[1][at]
+        for row, position in zip(curvature, at, strict=True):
+            row += (gradient - function(draw + step * (np.arange(len(draw)) == position))[1][at]) / step
+    values, vectors = np.linalg.eigh((curvature + curvature.T) / 2 / len(draws))
+    return (vectors * np.sqrt(np.maximum(values, 0))).T
+
+
+def small_bases(bound: BoundModel, working: np.ndarray, smooths: list[Smoothness]) -> Iterator[str]:
+    for smooth in smooths:
+        size, edf = len(smooth.term.sizes), smooth.edf.mean()
+        if edf > _FULL * size:
+            sign = f"it uses {edf:.1f} of its {size} degrees of freedom"
+        elif _pattern_left(bound, working.mean(axis=0), smooth) < 1e-3:
+            sign = "a pattern is left in the residuals"
+        else:
+            continue
+        where = "/".join(filter(None, [*smooth.key, smooth.term.name]))
+        yield f"k looks too small for {where}: {sign}. Double k, and see whether the curve changes."
+
+
+def _pattern_left(bound: BoundModel, working: np.ndarray, smooth: Smoothness) -> float:
+    """The p-value that the likelihood's slope by the predictor averages zero in bins finer than the basis."""
+    predictor, term = bound.predictors[smooth.key], smooth.term
+    used = bound.used(predictor)
+    frame, scores = bound.frame(predictor)[used], bound.likelihood.scores(predictor, working)[used]
+    scores = scores * term.weight(frame)
+    points = pd.DataFrame(term.points(frame))
+    n_bins = int(min(3 * len(term.sizes) + 10, max(len(frame) / 8, 1)) ** (1 / points.shape[1]))
+    bins = [np.ceil(points[column].rank(pct=True) * n_bins) for column in points]
+    sums = pd.DataFrame({"sum": scores, "squares": scores**2, "sizes": np.abs(scores)}).groupby(bins).sum()
+    # Both estimate the variance. The squares alone fall far short in a bin where every site is occupied.
+    variances = np.maximum(sums["squares"], sums["sizes"] / 2)
+    return float(chdtrc((variances > 0).sum(), (sums["sum"] ** 2 / variances).sum()))

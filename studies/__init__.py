@@ -1,0 +1,1 @@
+"""Simulation studies too long for the tests. Run `python -m studies --help`."""
