@@ -1,8 +1,10 @@
 import _thread
 import pickle
+import signal
 import subprocess
 import sys
 import threading
+from functools import partial
 
 import numpy as np
 import pytest
@@ -28,11 +30,15 @@ def test_a_poor_run_warns_with_the_remedies():
     assert all(word in text for word in ("diverged", "target_accept=", "R-hat", "ESS", "draws="))
 
 
-def test_an_interrupted_run_gives_no_fit():
+def test_an_interrupted_run_gives_no_fit(request):
+    # A process started in the background inherits an ignored SIGINT.
+    request.addfinalizer(
+        partial(signal.signal, signal.SIGINT, signal.signal(signal.SIGINT, signal.default_int_handler))
+    )
     quick_fit(MODEL, SURVEY)
     threading.Timer(0.7, _thread.interrupt_main).start()
     with pytest.raises(KeyboardInterrupt):
-        MODEL.fit(SURVEY, draws=500_000, progressbar=False)
+        MODEL.fit(SURVEY, draws=50_000, progressbar=False)
 
 
 @pytest.mark.parametrize(
