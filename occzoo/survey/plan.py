@@ -36,6 +36,7 @@ class Plan:
     derived: Mapping[str, Component] = field(default_factory=dict)
     conflicts: Mapping[str, str] = field(default_factory=dict)  # columns that cannot be used, and why
     notes: tuple[str, ...] = ()
+    excluded: pd.DataFrame = field(default_factory=pd.DataFrame)  # raw records that reached no visit
 
     @property
     def shape(self) -> tuple[int, int, int]:

@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -15,7 +15,10 @@ from occzoo.survey.layouts import set_aside
 from occzoo.survey.pca import Component
 from occzoo.survey.plan import LEVELS, Plan
 from occzoo.survey.roles import MEASURES
-from occzoo.survey.state import plan_from_state, plan_to_state
+from occzoo.survey.state import plan_from_state, plan_to_state, storable
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 
 def _read_only(array: np.ndarray) -> np.ndarray:
@@ -118,8 +121,19 @@ class Survey:
 
     @property
     def notes(self) -> tuple[str, ...]:
-        """What was left out in reading, or by `drop_missing`."""
+        """How the tables were understood, and what was left out or changed since."""
         return self._plan.notes
+
+    @property
+    def excluded(self) -> pd.DataFrame:
+        """The raw records that were left out in reading, such as photos outside every deployment."""
+        return self._plan.excluded.copy(deep=False)
+
+    def with_excluded(self, table: pd.DataFrame, notes: Iterable[str] = ()) -> "Survey":
+        """This survey with `table` as its excluded records, and with `notes` after its own."""
+        added = (notes,) if isinstance(notes, str) else tuple(notes)
+        plan = replace(self._plan, excluded=storable(table), notes=(*self.notes, *added))
+        return Survey(plan, self._y, self._has_records, self._truth)
 
     def covariates(
         self, level: str, columns: Iterable[str], species: str | None = None, needed: np.ndarray | None = None
@@ -203,6 +217,24 @@ class Survey:
         """By pair: the sites at which each species was detected, and the sites and visits with both."""
         return views.codetections(self)
 
+    def plot_histories(self, species: Any = None) -> "Figure":
+        """Each site's detections, visit by visit."""
+        from occzoo.display import surveys
+
+        return surveys.plot_histories(self, species)
+
+    def plot_effort(self) -> "Figure":
+        """Effort over time."""
+        from occzoo.display import surveys
+
+        return surveys.plot_effort(self)
+
+    def plot_sites(self, x: str | None = None, y: str | None = None, species: Any = None) -> "Figure":
+        """The sites at their coordinates `x` and `y`."""
+        from occzoo.display import surveys
+
+        return surveys.plot_sites(self, x, y, species)
+
     def to_state(self) -> dict[str, Any]:
         """Everything but `truth`, as nested dicts and lists of JSON values and numeric arrays."""
         return plan_to_state(self._plan) | {"y": self._y.copy(), "has_records": self._has_records}
@@ -215,7 +247,7 @@ class Survey:
         return Survey, (self._plan, self._y, self._has_records, self._truth)
 
     def __eq__(self, other: object) -> bool:
-        """Whether a model would see the same data. Column order, notes and `truth` do not count."""
+        """Whether a model would see the same data: column order, notes, `excluded` and `truth` aside."""
         if not isinstance(other, Survey):
             return NotImplemented
         mine, theirs = self._plan, other._plan

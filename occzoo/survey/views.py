@@ -108,6 +108,8 @@ def _lines(survey: "Survey") -> list[str]:
             rest = [name for name in rest if name not in names]
     for name, recipe in survey.derived.items():
         lines.append(f"{name}: {recipe.explained:.0%} of the variance of {_some(recipe.columns)}")
+    if len(survey.excluded):
+        lines.append(f"Excluded: {_count(len(survey.excluded), 'record')}, listed in survey.excluded")
     return [*lines, *survey.notes]
 
 
