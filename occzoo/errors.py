@@ -1,7 +1,10 @@
 """The error and the warning that occzoo raises, and help with wording them."""
 
+import os
+import warnings
 from collections.abc import Iterable
 from difflib import get_close_matches
+from pathlib import Path
 
 
 class InputError(ValueError):
@@ -10,6 +13,13 @@ class InputError(ValueError):
 
 class OcczooWarning(UserWarning):
     """Something to know before trusting a result."""
+
+
+def warn(message: str) -> None:
+    """Warn at the user's own line, however deep in the package the cause was found."""
+    warnings.warn(
+        message, OcczooWarning, stacklevel=2, skip_file_prefixes=(f"{Path(__file__).parent}{os.sep}",)
+    )
 
 
 def listing(items: Iterable[object], most: int = 8) -> str:

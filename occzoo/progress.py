@@ -1,19 +1,11 @@
-"""A progress bar for terminals and notebooks."""
+"""A progress bar for terminals and notebooks, which appears only if the work takes a while."""
 
-import sys
 from collections.abc import Iterable
 
 
 def progress[T](items: Iterable[T], description: str, shown: bool, total: int | None = None) -> Iterable[T]:
     if not shown:
         return items
-    from rich.console import Console
-    from rich.progress import track
+    from tqdm import tqdm
 
-    # Without ipywidgets rich draws nothing in Jupyter, whose text output does understand a terminal's codes.
-    console = (
-        Console(force_jupyter=False, force_terminal=True)
-        if "ipykernel" in sys.modules
-        else Console(stderr=True)
-    )
-    return track(items, description, total, console=console, transient=True)
+    return tqdm(items, description, total, leave=False, delay=2, mininterval=0.5)

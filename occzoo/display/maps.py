@@ -9,6 +9,7 @@ import xarray as xr
 from matplotlib.figure import Figure
 
 from occzoo.display import style
+from occzoo.results.places import aspect, coordinate_names
 from occzoo.errors import InputError, listing
 from occzoo.results.fit import Fit
 from occzoo.results.prediction import find_quantity
@@ -16,8 +17,6 @@ from occzoo.results.rasters import is_easting, read_raster
 from occzoo.results.rows import as_table
 from occzoo.survey import Survey
 
-_COORDINATES = [("x", "y"), ("east", "north"), ("easting", "northing"), ("x_km", "y_km"), ("utm_x", "utm_y")]
-_COORDINATES += [("longitude", "latitude"), ("lon", "lat"), ("long", "lat")]
 _MOST_ROWS = 8
 
 
@@ -39,14 +38,14 @@ def plot_map(fit: Fit, quantity: str, newdata: Any, x: str | None, y: str | None
             if newdata is None or isinstance(newdata, Survey)
             else as_table(newdata)
         )
-        places = table[_coordinate_names(list(table), x, y)]
+        places = table[coordinate_names(list(table), x, y)]
         result = fit.predict(quantity, table, **options)
         places = places.assign(outside=_outside(fit, table))
     x, y = places.columns[:2]
     titles = [", ".join(labels) for labels in zip(*found.outputs.values(), strict=True)] or [""]
-    aspect = 1 / np.cos(np.radians(places[y].mean())) if str(y).lower().startswith("lat") else 1.0
+    stretch = aspect(places[y])
     height = float(
-        np.clip(3.3 * aspect * np.ptp(places[y].dropna()) / (np.ptp(places[x].dropna()) or 1), 1.6, 5)
+        np.clip(3.3 * stretch * np.ptp(places[y].dropna()) / (np.ptp(places[x].dropna()) or 1), 1.6, 5)
     )
     figure = style.new_figure(9.4, (height + 0.7) * len(titles) + 0.4)
     sites = fit.survey.sites
@@ -72,7 +71,7 @@ def plot_map(fit: Fit, quantity: str, newdata: Any, x: str | None, y: str | None
                     markeredgewidth=0.3,
                 )
             ax.set(
-                aspect=aspect,
+                aspect=stretch,
                 xlabel=style.literal(x),
                 ylabel=style.literal(y),
                 title=style.literal(titles[output]),
@@ -87,19 +86,11 @@ def plot_map(fit: Fit, quantity: str, newdata: Any, x: str | None, y: str | None
     return figure
 
 
-def _coordinate_names(columns: list[Any], x: str | None, y: str | None) -> list[Any]:
-    lowered = {str(name).lower(): name for name in columns}
-    for pair in [(x.lower(), y.lower())] if x and y else _COORDINATES:
-        if set(pair) <= set(lowered):
-            return [lowered[name] for name in pair]
-    raise InputError(f"Name the coordinates with x= and y=. There are {listing(columns, 20)}.")
-
-
 def _on_grid(grid: xr.Dataset, x: str | None, y: str | None) -> tuple[pd.DataFrame, pd.DataFrame]:
     dims = list(grid["outside"].dims)
     if len(dims) != 2:
         raise InputError(f"A map needs a grid of two dimensions, and this has {listing(dims)}.")
-    names = _coordinate_names(dims, x, y) if x and y else dims if is_easting(grid, dims[0]) else dims[::-1]
+    names = coordinate_names(dims, x, y) if x and y else dims if is_easting(grid, dims[0]) else dims[::-1]
     places = grid["outside"].to_dataframe().reset_index()[[*names, "outside"]]
     return places, pd.DataFrame({name: grid[name].values.ravel() for name in ("mean", "lower", "upper")})
 

@@ -1,6 +1,5 @@
 """A fitted model: everything after sampling."""
 
-import warnings
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
@@ -9,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from occzoo.errors import OcczooWarning
+from occzoo.errors import warn
 from occzoo.inference.diagnostics import sampling_problems
 from occzoo.inference.sampling import Draws, sample
 from occzoo.inference.settings import Settings
@@ -105,7 +104,7 @@ class Fit:
 
     def warn(self) -> "Fit":
         for message in self.warnings:
-            warnings.warn(message, OcczooWarning, stacklevel=3)
+            warn(message)
         return self
 
     def predict(

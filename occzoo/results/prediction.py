@@ -23,7 +23,6 @@ from occzoo.zoo.simulation import with_new_effects
 from occzoo.zoo.structure import Key, Quantity, Request
 
 _CELLS_AT_ONCE = 2**22
-_CHUNKS_WORTH_A_BAR = 40
 _GROUP_CHOICES = ("keep", "drop", "new", "keep_or_new")
 MOST_DRAWN_VALUES = 500_000_000
 
@@ -139,7 +138,7 @@ class Predictions:
         width = max(self.quantity.width, len(self.predictors))
         size = max(1, _CELLS_AT_ONCE // (len(self._values) * width))
         starts = range(0, len(usable), size)
-        for first in progress(starts, "Predicting", progressbar and len(starts) > _CHUNKS_WORTH_A_BAR):
+        for first in progress(starts, "Predicting", progressbar and len(starts) > 1):
             chunk = usable[first : first + size]
             frames = {owner: frame.iloc[chunk] for owner, frame in rows.frames.items()}
             eta = {key: self._eta(key, frames[predictor.owner]) for key, predictor in self.predictors.items()}

@@ -1,6 +1,5 @@
 """The rows at which to predict: a survey's, a table's or a grid's."""
 
-import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,7 +9,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from occzoo.errors import InputError, OcczooWarning, listing
+from occzoo.errors import InputError, listing, warn
 from occzoo.results.rasters import grid_table, read_raster
 from occzoo.results.typical import Covariate
 from occzoo.survey import Survey, read_table
@@ -41,11 +40,9 @@ class Rows:
                 beyond |= out
                 ranges[name] = f"{name} ({fitted[name].values.min():.7g} to {fitted[name].values.max():.7g})"
         if ranges:
-            warnings.warn(
+            warn(
                 f"{beyond.sum():,} of {self.usable.sum():,} {'rows' if self.grid is None else 'cells'} lie outside the "
-                f"fitted range of {' or '.join(ranges.values())}. Their predictions are extrapolations.",
-                OcczooWarning,
-                stacklevel=4,
+                f"fitted range of {' or '.join(ranges.values())}. Their predictions are extrapolations."
             )
         return beyond
 

@@ -1,0 +1,132 @@
+"""Plots of a survey: what was seen, how hard people looked, and where."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.colors import ListedColormap
+from matplotlib.figure import Figure
+from matplotlib.patches import Patch
+
+from occzoo.display import style
+from occzoo.results.places import aspect, coordinate_names
+from occzoo.survey import Survey
+
+_MOST_SPECIES, _MOST_LABELS = 12, 40
+_MISSED, _SEEN = "#d9d9d9", style.colour(0)
+
+
+def _shown_species(survey: Survey, species: Any) -> tuple[list[int], str]:
+    """Their columns of y, and a note if some are left out."""
+    if species is not None:
+        return [survey.species.index(name) for name in survey.select(species=species).species], ""
+    commonest = np.sort(np.argsort(-(survey.y > 0).sum(axis=0), kind="stable")[:_MOST_SPECIES]).tolist()
+    return commonest, f" The {_MOST_SPECIES} most recorded species are shown." * (
+        len(survey.species) > _MOST_SPECIES
+    )
+
+
+def _occasions(survey: Survey) -> tuple[np.ndarray, pd.DataFrame]:
+    """Each visit's place along a time axis, and the ids of those places."""
+    ids = pd.DataFrame(
+        {"season": survey.season_index, "unit": survey.unit_index, "visit": survey.visits["visit"]}
+    )
+    places = ids.drop_duplicates().sort_values(list(ids), ignore_index=True)
+    return ids.groupby(list(ids)).ngroup().to_numpy(), places
+
+
+def _time_axis(ax: Any, survey: Survey, places: pd.DataFrame) -> None:
+    if survey.seasons or survey.units:
+        name, labels = ("season", survey.seasons) if survey.seasons else ("unit", survey.units)
+        starts = places[name].drop_duplicates()
+        for start in starts.index[1:]:
+            ax.axvline(start - 0.5, color=style.GREY, linewidth=0.5)
+        starts = starts[:: -(-len(starts) // 15)]
+        ax.set_xticks(starts.index, [style.literal(labels[at]) for at in starts], rotation=90)
+    else:
+        name, visits = "visit", places["visit"][:: -(-len(places) // 8)]
+        ax.set_xticks(visits.index, visits.astype(str))
+    ax.set_xlabel(name.capitalize())
+
+
+def plot_histories(survey: Survey, species: Any = None) -> Figure:
+    shown, note = _shown_species(survey, species)
+    column, places = _occasions(survey)
+    sites = survey.sites.index
+    height = float(np.clip(0.14 * len(sites) + 0.8, 2.4, 5.5 if len(shown) <= 3 else 3.6))
+    figure, axes = style.panels(len(shown), size=(3.6, height), sharey=True)
+    for ax, at in zip(axes, shown, strict=True):
+        y, image = survey.y[:, at], np.full((len(sites), len(places)), np.nan, dtype="float32")
+        image[survey.site_index, column] = np.where(np.isnan(y), np.nan, y > 0)
+        ax.imshow(
+            image, ListedColormap([_MISSED, _SEEN]), vmin=0, vmax=1, aspect="auto", interpolation="nearest"
+        )
+        ax.set_title(style.literal(survey.species[at], 30), fontsize=10)
+        _time_axis(ax, survey, places)
+    step = -(-len(sites) // min(_MOST_LABELS, int(height * 6)))
+    axes[0].set_yticks(range(0, len(sites), step), [style.literal(site[:24]) for site in sites[::step]])
+    keys = [Patch(facecolor=shade, edgecolor=style.GREY) for shade in (_SEEN, _MISSED, "white")]
+    figure.legend(
+        keys, ["Detected", "Not detected", "Not surveyed"], loc="outside upper center", ncols=3, frameon=False
+    )
+    style.caption(figure, f"A row is a site.{note}")
+    return figure
+
+
+def plot_effort(survey: Survey) -> Figure:
+    visits = survey.visits
+    effort = visits["effort"].to_numpy(float) if "effort" in visits else np.ones(len(visits))
+    label = "Effort" if "effort" in visits else "Visits"
+    figure, (over_time, by_site) = style.panels(2, size=(4.4, 2.9))
+    if dates := [name for name, values in visits.items() if values.dtype.kind == "M"]:
+        days = visits[dates[0]].dt.normalize()
+        span = max((days.max() - days.min()).days, 1)
+        usual_gap = days.groupby(survey.site_index).diff().dt.days.median()
+        width = int(max(np.ceil(span / 120), np.nan_to_num(usual_gap), 1))
+        totals = pd.Series(effort, days).loc[lambda s: s.index.notna()].resample(f"{width}D").sum()
+        over_time.bar(totals.index, totals, width, align="edge", color=_SEEN)
+        over_time.set_xlabel(f"{style.literal(dates[0])}, in steps of {width} day{'s' * (width > 1)}")
+        over_time.tick_params(axis="x", labelrotation=45)
+    else:
+        column, places = _occasions(survey)
+        over_time.bar(places.index, np.bincount(column, np.nan_to_num(effort)), color=_SEEN)
+        _time_axis(over_time, survey, places)
+    over_time.set_ylabel(f"{label}, over all sites")
+    by_site.hist(np.bincount(survey.site_index, np.nan_to_num(effort), len(survey.sites)), 20, color=_SEEN)
+    by_site.set(xlabel=f"{label} at a site", ylabel="Sites")
+    return figure
+
+
+def plot_sites(survey: Survey, x: str | None = None, y: str | None = None, species: Any = None) -> Figure:
+    shown, note = _shown_species(survey, species)
+    sites = survey.sites
+    x, y = coordinate_names(list(sites), x, y)
+    figure, axes = style.panels(len(shown), size=(3.4, 3.3), sharex=True, sharey=True)
+    size = float(np.clip(4000 / len(sites), 3, 36))
+    for ax, at in zip(axes, shown, strict=True):
+        records = survey.y[:, at]
+        seen, surveyed = (
+            np.bincount(survey.site_index, each, len(sites)) > 0 for each in (records > 0, records >= 0)
+        )
+        kinds = [(~surveyed, "white"), (surveyed & ~seen, _MISSED), (seen, _SEEN)]
+        keys = [
+            ax.scatter(sites[x][rows], sites[y][rows], size, shade, edgecolors=style.GREY, linewidths=0.4)
+            for rows, shade in kinds
+        ]
+        ax.set(aspect=aspect(sites[y]), xlabel=style.literal(x), ylabel=style.literal(y))
+        ax.set_title(style.literal(survey.species[at], 30), fontsize=10)
+        ax.locator_params(nbins=4)
+        ax.ticklabel_format(style="plain", useOffset=False)
+    figure.legend(
+        keys[::-1],
+        ["Detected", "Not detected", "Not surveyed"],
+        loc="outside upper center",
+        ncols=3,
+        frameon=False,
+    )
+    unplaced = int(sites[[x, y]].isna().any(axis=1).sum())
+    style.caption(
+        figure,
+        f"{len(sites) - unplaced:,} sites{f'; {unplaced} more lack coordinates' * bool(unplaced)}.{note}",
+    )
+    return figure
