@@ -8,7 +8,7 @@ import pandas as pd
 
 from occzoo.errors import InputError, OcczooWarning, listing
 from occzoo.survey import cells
-from occzoo.survey.joining import Side, require_rows
+from occzoo.survey.joining import Side, require_rows, unmatched
 from occzoo.survey.layouts import Records, set_aside
 from occzoo.survey.ordering import order_species, order_units
 from occzoo.survey.plan import LEVELS, Plan, arrange
@@ -144,8 +144,7 @@ def _join_sides(plan: Plan, records: Records, sides: dict[str, Side]) -> Plan:
         if home in ("site", "trait") or side.ids.empty:
             everything = Side(whole.name, whole.ids.drop_duplicates(), whole.values)
             require_rows(everything, records.ids[~np.isnan(records.y)], "which was surveyed")
-        if extra:
-            notes.append(f"{extra} row{'s' * (extra > 1)} of {side.name} matched nothing in the detections.")
+        notes += unmatched(extra, side.name)
         values = _free_names(side.values, [*plan.id_names, *records.measures])
         tables[home] = cells.take_rows(values, side.rows_for(grid))
         for name in values:

@@ -10,8 +10,10 @@ from occzoo.errors import InputError, listing
 from occzoo.survey.dates import parse_dates, refuse_broken_dates
 
 _NUMBERED = re.compile(r"(.*?)[\s._#\[(-]*([0-9]{1,9})[\])]?")
-# R puts an X before a heading that starts with a digit.
-_DATED = re.compile(r"X?((?:[0-9]{1,4}|[A-Za-z]{3,9})[-/. ]+\w{1,9}[-/., ]+[0-9]{1,4}(?:[ T].*)?)")
+# R puts an X before a heading that starts with a digit, and camtrapR adds an occasion's last day.
+_DATED = re.compile(
+    r"X?((?:[0-9]{1,4}|[A-Za-z]{3,9})[-/. ]+\w{1,9}[-/., ]+[0-9]{1,4}(?:[ T].*)?)(?:_[0-9]{4}[-.0-9]{6})?"
+)
 
 type VisitLabel = int | datetime
 

@@ -10,8 +10,9 @@ from pathlib import Path
 
 import pandas as pd
 
-from occzoo.errors import InputError
-from occzoo.survey.cells import label
+from occzoo.errors import InputError, listing
+from occzoo.files import RUNS_AS_FORMULA
+from occzoo.survey.cells import MISSING, NUMBER, label
 
 MAX_FILE_BYTES = 250_000_000
 ROW_NAME = "row_name"
@@ -19,38 +20,84 @@ ROW_NAME = "row_name"
 _SEPARATORS = "\t;|,"
 _SAMPLE_ROWS = 200
 _SUMMARY = re.compile(r"(grand )?(totals?|sum|average):?", re.IGNORECASE)
+_GUARDED = re.compile(r"'\s*[=+\-@]")
+
+type Rows = list[tuple[int, list[str]]]
 
 
-def read_grid(path: Path, expected: Collection[str] = ()) -> tuple[pd.DataFrame, str]:
+def read_grid(path: Path, expected: Collection[str] = (), header: bool = True) -> tuple[pd.DataFrame, str]:
     """The cells, indexed by line number, and the separator. `expected` names help to find the header."""
-    text = _read_text(path)
+    text = read_text(path)
     separator = _separator(text, expected)
     try:
-        numbered = list(_rows(text, separator, strict=False))
+        numbered = list(_rows(text, separator, keep_empty=not header))
         if separator != " " and text.count('"') % 2:
             # An unclosed quote would swallow the rows that follow it.
             list(_rows(text, separator, strict=True))
     except csv.Error as error:
         raise InputError(f"{path.name} is not a well-formed table ({error}). Check its quotes.") from None
+    if _GUARDED.search(text):
+        numbered = [(line, [unguarded(cell) for cell in row]) for line, row in numbered]
+    if not header:
+        return without_header(numbered, path.name), separator
+    return under_header(numbered, path.name, expected, row_names=separator in " \t")[0], separator
+
+
+def unguarded(text: str) -> str:
+    """Undo the apostrophe with which `write_csv` and others keep text from running as a formula."""
+    return text[1:] if text.startswith("'") and RUNS_AS_FORMULA.match(text) else text
+
+
+def under_header(
+    numbered: Rows, name: str, expected: Collection[str], row_names: bool = False, row_word: str = "line"
+) -> tuple[pd.DataFrame, list[int]]:
+    """The cells below the header, and where each of their columns lies in the rows."""
     if not numbered:
-        raise InputError(f"{path.name} is empty.")
+        raise InputError(f"{name} is empty.")
     start = _header_position([row for _, row in numbered[:_SAMPLE_ROWS]], expected)
     header, body = [label(cell) for cell in numbered[start][1]], numbered[start + 1 :]
+    _refuse_bare_matrix(header, name)
     if not body:
-        raise InputError(f"{path.name} has a header but no rows.")
-    if separator in " \t" and _has_unheaded_row_names(header, [row for _, row in body]):
+        raise InputError(f"{name} has a header but no rows.")
+    if row_names and _has_unheaded_row_names(header, [row for _, row in body]):
         header = ["", *header]
     while not header[-1]:
         header.pop()
-    _check_rows(body, len(header), path.name)
+    _check_rows(body, len(header), f"{name}, {row_word}")
     cells = [row if len(row) == len(header) else row[: len(header)] for _, row in body]
     grid = pd.DataFrame(cells, index=[line for line, _ in body], dtype=object)
-    return _name_columns(grid, header, path.name), separator
+    return _name_columns(grid, header, name)
 
 
-def _read_text(path: Path) -> str:
+def without_header(numbered: Rows, name: str) -> pd.DataFrame:
+    """The cells of a bare matrix, under the names y1, y2 and so on."""
+    if not numbered:
+        raise InputError(f"{name} is empty.")
+    width = len(numbered[0][1])
+    for line, row in numbered:
+        if len(row) != width:
+            raise InputError(
+                f"{name}, line {line} has {len(row)} cells, but the first row has {width}. "
+                "Give every row all its cells (NA where missing), and remove any notes."
+            )
+    lines, rows = zip(*numbered, strict=True)
+    return pd.DataFrame(rows, index=lines, columns=[f"y{i + 1}" for i in range(width)], dtype=object)
+
+
+def _refuse_bare_matrix(header: list[str], name: str) -> None:
+    """Numbers can head visits, but then they are distinct."""
+    filled = [cell for cell in header if cell]
+    numeric = all(cell in MISSING or NUMBER["."].fullmatch(cell) for cell in filled)
+    if numeric and (len(set(filled)) < len(filled) or set(filled) <= {"0", "1", *MISSING}):
+        raise InputError(
+            f"{name} has no header: it starts with {listing(header, 5)}. Add one; or, for a bare matrix of "
+            'sites by visits, pass header=False, with join="row_order" to link other tables to its rows.'
+        )
+
+
+def read_text(path: Path) -> str:
     if path.suffix.lower() in (".xlsx", ".xls", ".ods", ".zip", ".gz", ".rds", ".rda", ".rdata"):
-        raise InputError(f"{path.name} is not a text table. Save it as CSV, or pass a DataFrame.")
+        raise InputError(f"{path.name} is not a text table. Save it as CSV or xlsx, or pass a DataFrame.")
     try:
         if path.stat().st_size > MAX_FILE_BYTES:
             raise InputError(
@@ -66,8 +113,10 @@ def _read_text(path: Path) -> str:
     return text
 
 
-def _rows(text: str, separator: str, strict: bool = False) -> Iterator[tuple[int, list[str]]]:
-    """The rows that hold anything, with their line numbers."""
+def _rows(
+    text: str, separator: str, strict: bool = False, keep_empty: bool = False
+) -> Iterator[tuple[int, list[str]]]:
+    """The rows that hold anything, with their line numbers. `keep_empty` keeps rows of empty cells."""
     lines = io.StringIO(text)
     reader = csv.reader(
         map(str.strip, lines) if separator == " " else lines,
@@ -75,7 +124,7 @@ def _rows(text: str, separator: str, strict: bool = False) -> Iterator[tuple[int
         skipinitialspace=True,
         strict=strict,
     )
-    return ((reader.line_num, row) for row in reader if "".join(row).strip())
+    return ((reader.line_num, row) for row in reader if "".join(row).strip() or (keep_empty and len(row) > 1))
 
 
 def _separator(text: str, expected: Collection[str]) -> str:
@@ -116,7 +165,7 @@ def _has_unheaded_row_names(header: list[str], rows: list[list[str]]) -> bool:
     return bool(header[-1]) and one_longer and len({row[0] for row in rows}) == len(rows)
 
 
-def _check_rows(body: list[tuple[int, list[str]]], width: int, name: str) -> None:
+def _check_rows(body: Rows, width: int, where: str) -> None:
     for line, row in body:
         if len(row) < width or (len(row) > width and "".join(row[width:]).strip()):
             remedy = (
@@ -125,18 +174,18 @@ def _check_rows(body: list[tuple[int, list[str]]], width: int, name: str) -> Non
                 else "Name every column, and quote any cell that holds the separator."
             )
             raise InputError(
-                f"{name}, line {line} (starting {row[0][:40]!r}) has {len(row)} cells, "
+                f"{where} {line} (starting {row[0][:40]!r}) has {len(row)} cells, "
                 f"but the header names {width}. {remedy}"
             )
     line, last = body[-1]
     first_cell = next(cell.strip() for cell in last if cell.strip())
     if _SUMMARY.fullmatch(first_cell) and sum(first_cell in row for _, row in body) == 1:
-        raise InputError(f"{name}, line {line} is a summary row ({first_cell!r}), not data. Remove it.")
+        raise InputError(f"{where} {line} is a summary row ({first_cell!r}), not data. Remove it.")
 
 
-def _name_columns(grid: pd.DataFrame, header: list[str], name: str) -> pd.DataFrame:
+def _name_columns(grid: pd.DataFrame, header: list[str], name: str) -> tuple[pd.DataFrame, list[int]]:
     kept = [i for i, heading in enumerate(header) if heading or "".join(grid[i]).strip()]
     for i in kept[1:]:
         if not header[i]:
             raise InputError(f"In {name}, column {i + 1} has values but no name. Name it or remove it.")
-    return grid[kept].set_axis([header[i] or ROW_NAME for i in kept], axis="columns")
+    return grid[kept].set_axis([header[i] or ROW_NAME for i in kept], axis="columns"), kept

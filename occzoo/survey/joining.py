@@ -12,7 +12,7 @@ from occzoo.survey.blocks import find_blocks, refuse_strays
 from occzoo.survey.delimited import ROW_NAME
 from occzoo.survey.layouts import Records, set_aside
 from occzoo.survey.ordering import respell_seasons
-from occzoo.survey.roles import Roles, describe, read_amounts, read_ids, row_names_as
+from occzoo.survey.roles import Roles, describe, read_amounts, read_ids, role_note, row_names_as
 from occzoo.survey.tables import Table
 
 
@@ -23,6 +23,7 @@ class Side:
     name: str
     ids: pd.DataFrame
     values: pd.DataFrame
+    notes: tuple[str, ...] = ()  # how the table was understood
 
     def rows_for(self, wanted: pd.DataFrame) -> np.ndarray:
         """The row that matches each row of `wanted`, or -1. The ids must be unique."""
@@ -46,7 +47,7 @@ class Side:
                 )
             merged[name] = cells.take(column, first)
         table = pd.DataFrame(merged, index=pd.RangeIndex(len(firsts)))
-        return Side(self.name, cells.take_rows(ids, firsts), table), len(known) - len(rows)
+        return replace(self, ids=cells.take_rows(ids, firsts), values=table), len(known) - len(rows)
 
 
 def _index(ids: pd.DataFrame) -> pd.Index:
@@ -61,7 +62,12 @@ def read_side(table: Table, roles: Roles, keys: Sequence[str], required: str | N
     if "season" in ids:
         ids["season"] = respell_seasons(ids["season"], roles.dayfirst)
     values = table.frame.drop(columns=[*columns.values(), ROW_NAME], errors="ignore")
-    return Side(table.name, ids, values.reset_index(drop=True))
+    notes = (role_note(table, f"covariates by {' and '.join(columns)}", columns),) if table.from_file else ()
+    return Side(table.name, ids, values.reset_index(drop=True), notes)
+
+
+def unmatched(count: int, name: str) -> list[str]:
+    return [f"{count} row{'s' * (count > 1)} of {name} matched nothing in the detections."] if count else []
 
 
 def require_rows(side: Side, wanted: pd.DataFrame, why: str) -> None:
@@ -90,12 +96,16 @@ def join_effort(records: Records, visit_numbers: np.ndarray, table: Table, roles
         columns, positions = _effort_columns(records, visit_numbers, side, roles)
     amounts = pd.DataFrame({name: read_amounts(table, name, side.ids) for name in columns})
     wanted = records.ids.assign(visit=visit_numbers) if records.wide else records.ids
-    side, _ = replace(side, values=amounts).within(wanted)
+    side, extra = replace(side, values=amounts).within(wanted)
     require_rows(side, wanted[~np.isnan(records.y)], "which was surveyed")
     padded = np.vstack([side.values.to_numpy("float64"), np.full(len(columns), np.nan)])
     covariates = records.covariates.rename(columns={"effort": set_aside("effort")})
     covariates["effort"] = padded[side.rows_for(wanted), positions]
-    return replace(records, covariates=covariates, measures=records.measures | {"effort"})
+    layout = "effort, a row a visit" if "visit" in side.ids else "effort, a column a visit"
+    span = " to ".join(dict.fromkeys([columns[0], columns[-1]]))
+    shown = {"site": ROW_NAME} | roles.id_columns(table, keys) | {"effort": span}
+    notes = (*records.notes, role_note(table, layout, shown), *unmatched(extra, table.name))
+    return replace(records, covariates=covariates, measures=records.measures | {"effort"}, notes=notes)
 
 
 def _effort_columns(
@@ -116,6 +126,14 @@ def _effort_columns(
                 f"There are {len(columns)} visits in {side.name} ({block}) but {visit_numbers.max()} in the "
                 "detections. effort= needs a column for each visit."
             )
+        own = records.ids["visit"]
+        if block.stem == "dates" and own.dtype.kind == "M":
+            for theirs, ours in zip(block.columns, own.drop_duplicates().sort_values(), strict=True):
+                if theirs != ours:
+                    raise InputError(
+                        f"{side.name} has a column for {cells.label(theirs)} where the detections have "
+                        f"{cells.label(ours)}. effort= needs the same visits."
+                    )
         return columns, visit_numbers - 1
     # A long table may skip visits, so only its own labels say which column a row belongs to.
     labels = records.ids.get("visit", pd.Series("1", index=records.ids.index)).astype("str")

@@ -1,7 +1,7 @@
 """A detections table, wide or long, becomes records: a row for each species on each visit."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -10,7 +10,7 @@ from occzoo.errors import InputError, listing, suggestion
 from occzoo.survey.blocks import Block, block_of, find_blocks, refuse_strays, stem_key
 from occzoo.survey.cells import take_rows
 from occzoo.survey.delimited import ROW_NAME
-from occzoo.survey.roles import ID_ROLES, MEASURES, Roles, read_amounts, read_ids, row_names_as
+from occzoo.survey.roles import ID_ROLES, MEASURES, Roles, read_amounts, read_ids, role_note, row_names_as
 from occzoo.survey.tables import Table, retype
 
 
@@ -23,9 +23,10 @@ class Records:
     covariates: pd.DataFrame
     wide: bool = False
     measures: frozenset[str] = frozenset()  # those of MEASURES that have their special meaning
+    notes: tuple[str, ...] = ()  # how the tables were understood
 
     def naming(self, species: str) -> "Records":
-        return Records(self.ids.assign(species=species), self.y, self.covariates, self.wide, self.measures)
+        return replace(self, ids=self.ids.assign(species=species))
 
 
 def stack(parts: Sequence[Records]) -> Records:
@@ -42,6 +43,7 @@ def stack(parts: Sequence[Records]) -> Records:
         covariates.assign(**{name: retype(covariates[name]) for name in covariates}),
         parts[0].wide,
         frozenset().union(*(part.measures for part in parts)),
+        tuple(note for part in parts for note in part.notes),
     )
 
 
@@ -62,13 +64,23 @@ def read_records(table: Table, roles: Roles) -> Records:
     others = [name for name in others if name not in used]
 
     if wide:
-        return _from_wide(table, roles, ids, wide, others, blocks)
-    covariates, measures = _covariates(table, roles, ids, {name: name for name in others})
-    parts = []
-    for species, column in zip(responses, long, strict=True):
-        part = Records(ids, read_amounts(table, column, ids).to_numpy(), covariates, False, measures)
-        parts.append(part.naming(species) if species else part)
-    return stack(parts)
+        records = _from_wide(table, roles, ids, wide, others, blocks)
+    else:
+        covariates, measures = _covariates(table, roles, ids, {name: name for name in others})
+        parts = []
+        for species, column in zip(responses, long, strict=True):
+            part = Records(ids, read_amounts(table, column, ids).to_numpy(), covariates, False, measures)
+            parts.append(part.naming(species) if species else part)
+        records = stack(parts)
+    if "" in responses and long and not table.from_file:
+        return records  # A long DataFrame leaves nothing to interpret.
+    layout = "wide, a column a visit" if wide else "long, a row a visit"
+    if "" not in responses:
+        layout += f" and a {'block' if wide else 'column'} a species"
+    found = [str(response) for response in responses.values()]
+    shown = {**id_columns, "y": ", ".join(found[:4]) + f" and {len(found) - 4} more" * (len(found) > 4)}
+    shown |= {role: str(roles.name_of(role)) for role in MEASURES if role in records.measures}
+    return replace(records, notes=(role_note(table, layout, shown),))
 
 
 def _responses(

@@ -114,6 +114,31 @@ def order_seasons(
     return tuple(labels), len(labels) == 1
 
 
+def seasons_as_listed(ids: pd.DataFrame, dayfirst: bool | None) -> list[str]:
+    """The seasons as they first appear, provided that no site lists them in another order."""
+    listed = ids[["site"]].assign(season=respell_seasons(ids["season"], dayfirst)).drop_duplicates()
+    codes, order = pd.factorize(listed["season"])
+    _refuse_twins(order, "seasons")
+    steps = pd.Series(codes).groupby(listed["site"].to_numpy()).diff().to_numpy()
+    if (steps < 0).any():
+        row = int((steps < 0).argmax())
+        raise InputError(
+            f"The file has no one order of seasons: site {listed['site'].iloc[row]!r} lists "
+            f"{order[codes[row] - int(steps[row])]!r} before {order[codes[row]]!r}, unlike the rows above. "
+            "List the seasons with season_order=[...]."
+        )
+    return order.tolist()
+
+
+def refuse_seasons_out_of_time(ids: pd.DataFrame, dates: pd.Series, seasons: Sequence[str]) -> None:
+    starts = dates.groupby(ids["season"]).min()[list(seasons)]
+    if not starts.is_monotonic_increasing:
+        raise InputError(
+            "The seasons do not appear in the order of their dates, which is "
+            f"{listing(starts.sort_values().index, 40)}. List them with season_order=[...]."
+        )
+
+
 def _with_gaps(numbers: list[int]) -> tuple[str, ...]:
     for before, after in pairwise(numbers):
         if after - before > MAX_SEASON_GAP + 1:

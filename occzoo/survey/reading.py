@@ -9,13 +9,22 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from occzoo.errors import InputError, listing, suggestion
+from occzoo.errors import InputError, suggestion
 from occzoo.survey import cells
 from occzoo.survey.assembly import assemble, refuse_duplicates
+from occzoo.survey.folders import read_folder
 from occzoo.survey.joining import Side, join_effort, read_side
 from occzoo.survey.layouts import Records, read_records, set_aside, stack
-from occzoo.survey.ordering import number_visits, order_seasons, respell_seasons
-from occzoo.survey.roles import MEASURES, Roles, read_amounts
+from occzoo.survey.matrices import link_by_row
+from occzoo.survey.ordering import (
+    number_visits,
+    order_seasons,
+    refuse_seasons_out_of_time,
+    respell_seasons,
+    seasons_as_listed,
+)
+from occzoo.survey.presence import read_pao
+from occzoo.survey.roles import MEASURES, Roles, is_table, read_amounts, refuse_unknown_factors
 from occzoo.survey.survey import Survey
 from occzoo.survey.tables import Source, Table
 
@@ -30,6 +39,8 @@ def read_survey(
 
     Each table is a path or a DataFrame; `detections` may be a dict of species to table. `sites` has a
     row a site, and `seasons` a row for each site and season (or unit), or for each season.
+    A path is a delimited file or an xlsx workbook; `detections` may also be a PRESENCE .pao file, or a
+    folder that `Survey.to_csv` wrote.
 
     Keywords:
         site, species, season, visit, y: columns, if not called that. `species` may list the columns or
@@ -37,43 +48,96 @@ def read_survey(
         unit: the column of sub-units within sites.
         effort, trials, limit: columns or blocks. `effort` may be a table, site by visit.
         traits: a table with a row a species.
-        season_order: the seasons in time order.
+        season_order: the seasons in time order, or "file" for the order in which they appear.
         full_effort: the effort of a full occasion; by default the largest effort.
         factors: columns to read as categories, though they look like numbers.
         decimal, dayfirst: settle 1,234 and 01/02/2024 where the table itself does not.
+        sheet: the detections' sheet in a workbook, or a dict such as {"detections": "A", "sites": "B"}.
+        header: False if the detections, and any effort table, are bare matrices of sites by visits.
+        join: "row_order" if the detections, sites and effort lack ids but share one order of rows.
     """
     stated = Roles.from_keywords(roles)
+    if isinstance(detections, str | os.PathLike) and (folder := Path(detections).expanduser()).is_dir():
+        survey = Survey(*read_folder(folder))
+        if sites is not None or seasons is not None or any(value is not None for value in roles.values()):
+            raise InputError(
+                f"{folder} holds a whole survey, so it takes no other table or keyword. "
+                "Add tables afterwards with survey.with_covariates."
+            )
+        return survey
+    _refuse_unknown_sheets(detections, stated)
+    if not stated.header or stated.join == "row_order":
+        detections, linked_sites, stated = link_by_row(detections, sites, stated)
+        return _read_tables(detections, linked_sites, seasons, stated)
+    return _read_tables(detections, sites, seasons, stated)
+
+
+def _refuse_unknown_sheets(detections: Any, roles: Roles) -> None:
+    tables = list(map(str, detections)) if isinstance(detections, Mapping) else ["detections"]
+    tables += ["sites", "seasons", "effort", "traits"]
+    for key in ["detections"] if isinstance(roles.sheet, str) else roles.sheet or ():
+        if key not in tables:
+            raise InputError(
+                f"sheet= needs a dict from table to sheet; {key!r} is no table. {suggestion(key, tables)}"
+            )
+
+
+def _read_tables(
+    detections: Any, sites: Source | Table | None, seasons: Source | None, stated: Roles
+) -> Survey:
     records = _read_detections(detections, stated)
     ids = records.ids.copy(deep=False)
     season_labels: tuple[str, ...] = ()
     ordered = True
     if "season" in ids:
-        season_labels, ordered = order_seasons(ids["season"], stated.season_order, stated.dayfirst)
+        order = (
+            seasons_as_listed(ids, stated.dayfirst) if stated.season_order == "file" else stated.season_order
+        )
+        season_labels, ordered = order_seasons(ids["season"], order, stated.dayfirst)
         ids["season"] = respell_seasons(ids["season"], stated.dayfirst)
     elif stated.season_order is not None:
         raise InputError(
             "season_order= is given, but the detections have no seasons. Name them with season=."
         )
     numbers, labels = number_visits(ids, records.wide, stated.dayfirst)
+    if stated.season_order == "file" and labels is not None and labels.dtype.kind == "M" and not records.wide:
+        refuse_seasons_out_of_time(ids, labels, season_labels)
     refuse_duplicates(ids.assign(visit=numbers), ids, records.wide)
 
     records = replace(records, ids=ids, covariates=_with_visit_labels(records, numbers, labels, stated))
     sides = _read_sides(records, stated, sites, seasons)
     records = _with_outside_measures(records, numbers, stated, sides)
-    _refuse_unknown_factors(stated, [records.covariates, *(side.values for side in sides.values())])
+    refuse_unknown_factors(stated, [records.covariates, *(side.values for side in sides.values())])
+    if stated.trials is False:
+        # Models know trials by that name alone.
+        plain = {"trials": set_aside("trials")}
+        records = replace(records, covariates=records.covariates.rename(columns=plain))
+        sides = {
+            home: replace(side, values=side.values.rename(columns=plain)) for home, side in sides.items()
+        }
     records = replace(records, ids=ids.assign(visit=numbers))
-    return Survey(*assemble(records, season_labels, ordered, sides, stated.full_effort))
+    plan, y = assemble(records, season_labels, ordered, sides, stated.full_effort)
+    notes = [*records.notes, *(note for side in sides.values() for note in side.notes), *plan.notes]
+    if stated.join == "row_order":
+        notes.append("The tables were linked by the order of their rows.")
+    return Survey(replace(plan, notes=tuple(notes)), y)
+
+
+def _read_records(source: Source | Table, title: str, purpose: str, roles: Roles) -> Records:
+    if isinstance(source, str | os.PathLike) and Path(source).suffix.lower() == ".pao":
+        return read_pao(Path(source).expanduser(), roles)
+    return read_records(roles.load(source, title, purpose), roles)
 
 
 def _read_detections(detections: Source | Mapping[str, Source], roles: Roles) -> Records:
     if not isinstance(detections, Mapping):
-        return read_records(roles.load(detections, "the detections table"), roles)
+        return _read_records(detections, "the detections table", "detections", roles)
     if not detections or (roles.species is not None and not isinstance(roles.species, str)):
         raise InputError("A dict of detections needs a table for each species, and no species=[...].")
     parts = []
     for key, source in detections.items():
         species = cells.label(key)
-        records = read_records(roles.load(source, f"the table of {species!r}"), roles)
+        records = _read_records(source, f"the table of {species!r}", str(key), roles)
         if not species or ("species" in records.ids and records.ids["species"].nunique() > 1):
             raise InputError(
                 f"Each key of the detections names the one species of its table; {key!r} does not."
@@ -97,18 +161,20 @@ def _with_visit_labels(
 
 
 def _read_sides(
-    records: Records, roles: Roles, sites: Source | None, seasons: Source | None
+    records: Records, roles: Roles, sites: Source | Table | None, seasons: Source | None
 ) -> dict[str, Side]:
     sides = {}
     if sites is not None:
-        sides["site"] = read_side(roles.load(sites, "the sites table"), roles, ["site"], required="site")
+        sides["site"] = read_side(
+            roles.load(sites, "the sites table", "sites"), roles, ["site"], required="site"
+        )
     if seasons is not None:
         if pd.api.types.is_list_like(seasons) and not isinstance(seasons, pd.DataFrame):
             raise InputError("seasons= is a table of covariates. To put seasons in order, use season_order=.")
         keys = [role for role in ("season", "unit") if role in records.ids]
         if not keys:
             raise InputError("seasons= is given, but the detections have no seasons. Name them with season=.")
-        side = read_side(roles.load(seasons, "the seasons table"), roles, ["site", *keys])
+        side = read_side(roles.load(seasons, "the seasons table", "seasons"), roles, ["site", *keys])
         if not set(keys) & set(side.ids):
             raise InputError(
                 f"The column {roles.name_of(keys[0])!r} of the detections is not in {side.name}."
@@ -117,7 +183,7 @@ def _read_sides(
     if roles.traits is not None:
         if "species" not in records.ids:
             raise InputError("traits= is given, but the detections name no species. Name them with species=.")
-        table = roles.load(roles.traits, "the traits table")
+        table = roles.load(roles.traits, "the traits table", "traits")
         sides["trait"] = read_side(table, roles, ["species"], required="species")
     return sides
 
@@ -141,18 +207,9 @@ def _with_outside_measures(
                 sides[home] = replace(side, values=side.values.drop(columns=column))
                 break
         else:
-            is_name = isinstance(source, str) and not (Path(source).suffix or os.sep in source)
-            if role != "effort" or (is_name and not Path(source).is_file()):
+            if role != "effort" or not is_table(source):
                 raise InputError(
                     f"{role}={source!r} names no column. {suggestion(source, records.covariates)}"
                 )
-            records = join_effort(records, numbers, roles.load(source, "the effort table"), roles)
+            records = join_effort(records, numbers, roles.load(source, "the effort table", "effort"), roles)
     return records
-
-
-def _refuse_unknown_factors(roles: Roles, tables: list[pd.DataFrame]) -> None:
-    names = {name.casefold() for table in tables for name in table}
-    if unknown := [name for name in roles.factors if name.casefold() not in names]:
-        raise InputError(
-            f"factors= names {listing(unknown)}, not in any table. {suggestion(unknown[0], names)}"
-        )

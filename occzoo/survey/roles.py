@@ -1,8 +1,10 @@
 """The keywords of `read_survey`, and the columns that they point to."""
 
+import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from numbers import Real
+from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
@@ -16,6 +18,7 @@ from occzoo.survey.tables import Source, Table, are_row_numbers, load_table
 ID_ROLES = ("site", "species", "season", "unit", "visit")
 # Visit covariates that models know by these names.
 MEASURES = ("effort", "trials", "limit")
+_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".xlsm")
 
 
 @dataclass(frozen=True)
@@ -26,7 +29,7 @@ class Roles:
     unit: str | None = None
     visit: str | None = None
     y: str | Sequence[str] | None = None
-    effort: Source | Literal[False] | None = None
+    effort: Source | Table | Literal[False] | None = None
     trials: str | Literal[False] | None = None
     limit: str | None = None
     traits: Source | None = None
@@ -35,6 +38,9 @@ class Roles:
     factors: Sequence[str] = ()
     decimal: str | None = None
     dayfirst: bool | None = None
+    sheet: str | Mapping[str, str] | None = None
+    header: bool = True
+    join: str = "ids"
 
     @classmethod
     def from_keywords(cls, keywords: Mapping[str, Any]) -> "Roles":
@@ -55,12 +61,32 @@ class Roles:
         taken = {name.casefold() for name in named if isinstance(name, str)}
         return None if stated is not None or role in taken or role in ("unit", "limit") else role
 
-    def load(self, source: Source, title: str) -> Table:
-        """Read a table with its ids as text, its stated factors as such, and no empty rows."""
+    def load(
+        self,
+        source: Source | Table,
+        title: str,
+        purpose: str = "",
+        header: bool = True,
+        keep_empty: bool = False,
+    ) -> Table:
+        """Read a table with its ids as text, its stated factors as such, and no empty rows.
+
+        `purpose` is the table's key in sheet=. A Table has been loaded before.
+        """
+        if isinstance(source, Table):
+            return source
+        sheets = {"detections": self.sheet} if isinstance(self.sheet, str) else self.sheet or {}
+        return self.typed(
+            source, title, keep_empty, sheet=sheets.get(purpose), purpose=purpose, header=header
+        )
+
+    def typed(
+        self, source: Source | Table, title: str = "", keep_empty: bool = False, **options: Any
+    ) -> Table:
         ids = [name for role in ID_ROLES for name in (self.name_of(role), role) if name and name != "unit"]
         ids += [self.unit] if self.unit else []
-        table = load_table(source, title, [*ids, *self.factors], self.decimal, self.dayfirst)
-        frame = table.frame.dropna(how="all")
+        table = load_table(source, title, [*ids, *self.factors], self.decimal, self.dayfirst, **options)
+        frame = table.frame if keep_empty else table.frame.dropna(how="all")
         if frame.empty:
             raise InputError(f"There are no rows in {table.name}.")
         for column in filter(None, map(table.find, self.factors)):
@@ -97,9 +123,19 @@ def _checked(key: str, value: Any) -> Any:
         return labels
     if key == "full_effort":
         valid, expected = isinstance(value, Real) and 0 < float(value) < np.inf, "a positive number"
-    elif key == "dayfirst":
+    elif key == "join":
+        valid, expected = value in ("ids", "row_order"), '"ids" or "row_order"'
+    elif key == "sheet":
+        names = value.values() if isinstance(value, Mapping) else [value]
+        valid, expected = (
+            all(isinstance(name, str) for name in names),
+            "a sheet's name, or one for each table",
+        )
+    elif key in ("dayfirst", "header"):
         valid, expected = isinstance(value, bool), "True or False"
-    elif key in ("season_order", "factors"):
+    elif key == "season_order":
+        valid, expected = value == "file", 'a list, or "file"'
+    elif key == "factors":
         valid, expected = False, "a list"
     else:
         valid = isinstance(value, str) or key in ("effort", "traits") or (key == "trials" and value is False)
@@ -107,6 +143,21 @@ def _checked(key: str, value: Any) -> Any:
     if not valid:
         raise InputError(f"{key}= takes {expected}, not {value!r:.60}.")
     return value
+
+
+def is_table(source: Any) -> bool:
+    """Whether effort= gives a table rather than the name of a column."""
+    if isinstance(source, str):
+        return os.sep in source or Path(source).suffix.lower() in _SUFFIXES or Path(source).is_file()
+    return source is not None and source is not False
+
+
+def refuse_unknown_factors(roles: Roles, tables: list[pd.DataFrame]) -> None:
+    names = {name.casefold() for table in tables for name in table}
+    if unknown := [name for name in roles.factors if name.casefold() not in names]:
+        raise InputError(
+            f"factors= names {listing(unknown)}, not in any table. {suggestion(unknown[0], names)}"
+        )
 
 
 def row_names_as(role: str, table: Table, allowed: bool = True) -> str:
@@ -118,6 +169,8 @@ def row_names_as(role: str, table: Table, allowed: bool = True) -> str:
     raise InputError(
         f"There is no {role!r} column in {table.name}, whose columns are {listing(table.frame)}. "
         f"Name the column of {role} ids with {role}=, and call it the same in every table.{hint}"
+        + ' If the tables have no ids but share one order of rows, pass join="row_order".'
+        * (role == "site")
     )
 
 
@@ -133,6 +186,11 @@ def read_ids(table: Table, columns: Mapping[str, str]) -> pd.DataFrame:
     return pd.DataFrame({role: table.frame[column] for role, column in columns.items()}).reset_index(
         drop=True
     )
+
+
+def role_note(table: Table, layout: str, parts: Mapping[str, object]) -> str:
+    """A line of the printed survey, on how a table was understood."""
+    return f"{table.name}: {layout}; {'; '.join(f'{role} = {part}' for role, part in parts.items())}."
 
 
 def describe(ids: pd.DataFrame, position: int) -> str:

@@ -3,19 +3,22 @@
 import warnings
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from datetime import timedelta
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
 from occzoo.errors import InputError, OcczooWarning
-from occzoo.survey import cells, subsets, views
+from occzoo.survey import additions, cells, folders, pooling, subsets, views
 from occzoo.survey.covariates import column_at, constant_at, is_by_species, serve
 from occzoo.survey.layouts import set_aside
 from occzoo.survey.pca import Component
 from occzoo.survey.plan import LEVELS, Plan
 from occzoo.survey.roles import MEASURES
 from occzoo.survey.state import plan_from_state, plan_to_state, storable
+from occzoo.survey.tables import Source
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -173,6 +176,43 @@ class Survey:
         warnings.warn(message, OcczooWarning, stacklevel=2)
         return Survey(plan, y, self._has_records)
 
+    def pool(
+        self,
+        n: int | str | timedelta,
+        *,
+        combine: str | None = None,
+        date: str | None = None,
+        start: str = "site",
+    ) -> "Survey":
+        """Pool visits into occasions of `n` visit numbers, or of a duration such as "7D".
+
+        Detections stay 0 or 1; other values need `combine`, "sum" or "max". Effort is summed, or counts the
+        visits if there was none. Numeric covariates are averaged, dates give their first, and categories
+        are kept if constant within every occasion. Durations run from the first `date` of each site in
+        each season, or with `start="season"` from one date for all sites.
+        """
+        return Survey(*pooling.pool(self._plan, self._y, n, combine, date, start), self._has_records)
+
+    def to_detections(self) -> "Survey":
+        """The survey with 1 for every count above 0."""
+        return Survey(*pooling.to_detections(self._plan, self._y), self._has_records)
+
+    def with_covariates(
+        self,
+        sites: Source | None = None,
+        seasons: Source | None = None,
+        visits: Source | None = None,
+        traits: Source | None = None,
+        **roles: Any,
+    ) -> "Survey":
+        """Join more tables on their ids. Keywords name id columns and types, as in `read_survey`.
+
+        `visits` has a row for each visit number or date, or blocks of columns such as wind_1, wind_2.
+        """
+        sources = {"sites": sites, "seasons": seasons, "visits": visits, "traits": traits}
+        plan, y = additions.add_covariates(self._plan, self._y, sources, roles)
+        return Survey(plan, y, self._has_records, self._truth)
+
     def with_pca(self, name: str, columns: Iterable[str]) -> "Survey":
         """Add the first principal component of the standardised columns; the first loads positively."""
         plan, names = self._plan, [columns] if isinstance(columns, str) else list(columns)
@@ -208,6 +248,14 @@ class Survey:
             frame.insert(1, "species", pd.array(self.species, dtype="str").take(species))
         by_record = cells.take_rows(plan.tables["record"], rows * len(self.species) + species)
         return pd.concat([frame, by_record.rename(columns={n: set_aside(n) for n in frame})], axis="columns")
+
+    def to_csv(self, folder: str | Path, overwrite: bool = False) -> list[Path]:
+        """Write tidy tables that `read_survey(folder)` reads back equal, and return their paths.
+
+        A file that an earlier call did not write, or that has changed since, needs `overwrite`.
+        """
+        target = Path(folder).expanduser()
+        return folders.write_folder(self._plan, self._y, self._has_records, target, overwrite)
 
     def naive_occupancy(self) -> pd.Series:
         """By species, the share of the sites surveyed for it at which it was ever detected."""

@@ -3,14 +3,14 @@
 import os
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from occzoo.errors import InputError, listing
-from occzoo.survey import cells
+from occzoo.survey import cells, workbooks
 from occzoo.survey.dates import AmbiguousDates, as_dates
 from occzoo.survey.delimited import ROW_NAME, read_grid
 
@@ -24,6 +24,7 @@ class Table:
     frame: pd.DataFrame
     name: str
     row_word: str
+    from_file: bool = False
 
     def where(self, position: int) -> str:
         return f"{self.name}, {self.row_word} {self.frame.index[position]}"
@@ -41,15 +42,20 @@ class Table:
 
 
 def read_table(
-    source: Source, ids: Iterable[str] = (), *, decimal: str | None = None, dayfirst: bool | None = None
+    source: Source,
+    ids: Iterable[str] = (),
+    *,
+    decimal: str | None = None,
+    dayfirst: bool | None = None,
+    sheet: str | None = None,
 ) -> pd.DataFrame:
-    """Read a delimited file, or tidy a DataFrame, giving typed columns and a RangeIndex.
+    """Read a delimited file or a sheet, or tidy a DataFrame, giving typed columns and a RangeIndex.
 
     Columns named in `ids`, in any letter case, stay text. `decimal` and `dayfirst` settle
     numbers and dates that can be read in two ways.
     """
     ids = [ids] if isinstance(ids, str) else ids
-    frame = load_table(source, "the table", ids, decimal, dayfirst).frame
+    frame = load_table(source, "the table", ids, decimal, dayfirst, sheet=sheet).frame
     if ROW_NAME in frame and are_row_numbers(frame[ROW_NAME]):
         frame = frame.drop(columns=ROW_NAME)
     return frame.reset_index(drop=True)
@@ -60,18 +66,43 @@ def are_row_numbers(names: pd.Series) -> bool:
 
 
 def load_table(
-    source: Source, title: str, ids: Iterable[str], decimal: str | None = None, dayfirst: bool | None = None
+    source: Source | Table,
+    title: str,
+    ids: Iterable[str],
+    decimal: str | None = None,
+    dayfirst: bool | None = None,
+    *,
+    sheet: str | None = None,
+    purpose: str = "",
+    header: bool = True,
 ) -> Table:
-    """`read_table`, keeping row names and what is needed to point at a cell."""
+    """`read_table`, keeping row names and what is needed to point at a cell.
+
+    A Table is a grid of text still to be typed. A sheet named like the `purpose` needs no choosing.
+    """
     if decimal not in (None, ".", ","):
         raise InputError(f'decimal= is "." or ",", not {decimal!r}.')
     id_names = {name.strip().casefold() for name in ids}
-    if isinstance(source, pd.DataFrame):
+    is_sheet = isinstance(source, str | os.PathLike) and Path(source).suffix.lower() in workbooks.SUFFIXES
+    if sheet is not None and not is_sheet:
+        raise InputError(
+            f"sheet= names {sheet!r} for {title}, which is not an xlsx workbook. Say which table a sheet "
+            f"is for, as in sheet={{'sites': {sheet!r}}}."
+        )
+    if isinstance(source, Table):
+        table, separator = source, "\t"
+    elif isinstance(source, pd.DataFrame):
+        if not header:
+            source = source.set_axis([f"y{i + 1}" for i in range(source.shape[1])], axis="columns")
         table, separator = Table(_flatten(source, title), title, "row"), ""
     elif isinstance(source, str | os.PathLike):
         path = Path(source).expanduser()
-        grid, separator = read_grid(path, id_names)
-        table = Table(grid, path.name, "line")
+        if is_sheet:
+            grid, name = workbooks.read_sheet(path, sheet, id_names, purpose, header)
+            table, separator = Table(grid, name, "row", True), "\t"
+        else:
+            grid, separator = read_grid(path, id_names, header)
+            table = Table(grid, path.name, "line", True)
     else:
         raise InputError(f"Give {title} as a path or a DataFrame, not as {type(source).__name__}.")
 
@@ -83,12 +114,18 @@ def load_table(
     for name, values in frame.items():
         if name.casefold() in id_names or name == ROW_NAME:
             columns[name] = cells.as_ids(values)
-        elif not separator and (typed := _own_type(values)) is not None:
+        elif (not separator or (is_sheet and _has_no_text(values))) and (
+            typed := _own_type(values)
+        ) is not None:
             columns[name] = typed
         else:
             columns[name] = untyped[name] = cells.as_text(values)
     columns |= _infer_types(untyped, table, separator, decimal, dayfirst)
-    return Table(pd.DataFrame(columns, index=frame.index), table.name, table.row_word)
+    return replace(table, frame=pd.DataFrame(columns, index=frame.index))
+
+
+def _has_no_text(values: pd.Series) -> bool:
+    return not any(isinstance(value, str) for value in values)
 
 
 def retype(values: pd.Series) -> pd.Series:

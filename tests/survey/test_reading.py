@@ -138,6 +138,7 @@ def test_zero_effort(long):
 def test_effort_can_be_stated_or_switched_off(long):
     assert read_survey(long.assign(effort=3), full_effort=7).select(sites="1").full_effort == 7
     assert read_survey(long.assign(effort="high"), effort=False).full_effort is None
+    assert "trials" not in read_survey(long.assign(trials=3), trials=False).columns
 
 
 def test_trials(write):
