@@ -70,6 +70,12 @@ def parse_dates(texts: Sequence[str], dayfirst: bool | None, what: str) -> list[
     return readings[0]
 
 
+def proven_order(texts: Sequence[str]) -> bool | None:
+    """True or False if these are dates only with the day first, or only with the month first."""
+    fitting = [order for order in (True, False) if all(_parse(text, order) for text in texts)]
+    return fitting[0] if len(fitting) == 1 else None
+
+
 def as_dates(text: pd.Series, dayfirst: bool | None, what: str) -> pd.Series | None:
     """A text column as datetimes, or None if it holds anything else."""
     dates = parse_dates(text.dropna().unique().tolist(), dayfirst, what)

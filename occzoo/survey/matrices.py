@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -48,6 +49,8 @@ def link_by_row(detections: Any, sites: Any, roles: Roles) -> tuple[Any, Table |
 
 
 def _load(source: Any, purpose: str, roles: Roles, header: bool, title: str) -> Table:
+    if isinstance(source, str | Path) and Path(source).suffix.lower() == ".pao":
+        raise InputError("A .pao file names or numbers its own sites. Leave out header= and join=.")
     if isinstance(source, np.ndarray) and source.ndim == 2 and not header:
         source = pd.DataFrame(source)
     table = roles.load(source, title, purpose, header=header, keep_empty=True)

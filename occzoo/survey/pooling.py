@@ -13,7 +13,7 @@ from occzoo.errors import InputError, listing, suggestion
 from occzoo.survey import cells
 from occzoo.survey.covariates import column_at
 from occzoo.survey.layouts import set_aside
-from occzoo.survey.plan import Plan, arrange
+from occzoo.survey.plan import Plan, arrange, pairs
 from occzoo.survey.roles import describe, read_amounts
 from occzoo.survey.tables import Table
 
@@ -70,10 +70,12 @@ def pool(
     places = plan.rows_at("unit", plan.keys)
 
     def by_record(rows: np.ndarray) -> np.ndarray:
-        return (rows[:, None] * n_species + np.arange(n_species)).ravel()
+        return pairs(rows, np.arange(n_species), n_species)
 
     by_visit, lost = _summarise(plan.tables["visit"], groups, places, recorded.any(axis=1))
-    records, lost_too = _summarise(plan.tables["record"], *map(by_record, (groups, places)), recorded.ravel())
+    records, lost_too = _summarise(
+        plan.tables["record"], by_record(groups), by_record(places), recorded.ravel()
+    )
     for name, values in amounts.items():
         totals = np.zeros(pooled.shape)
         np.add.at(totals, groups[: plan.n_visits], np.where(np.isnan(y), 0, values))

@@ -11,7 +11,7 @@ import pandas as pd
 
 from occzoo.errors import InputError, listing
 from occzoo.survey import cells, workbooks
-from occzoo.survey.dates import AmbiguousDates, as_dates
+from occzoo.survey.dates import AmbiguousDates, as_dates, proven_order
 from occzoo.survey.delimited import ROW_NAME, read_grid
 
 type Source = str | os.PathLike[str] | pd.DataFrame
@@ -135,7 +135,8 @@ def retype(values: pd.Series) -> pd.Series:
     table = Table(values.to_frame("values"), "the detections", "row")
     if (typed := _own_type(values)) is not None:
         return typed
-    return _infer_types({"values": cells.as_text(values)}, table, "", ".", None)["values"]
+    text = cells.as_text(values)
+    return _infer_types({"values": text}, table, "", ".", None).get("values", text)
 
 
 def _flatten(frame: pd.DataFrame, title: str) -> pd.DataFrame:
@@ -182,6 +183,12 @@ def _infer_types(
     marks = {name: cells.decimal_marks(text.dropna().unique().tolist()) for name, text in texts.items()}
     # Columns that fit one decimal mark only settle it for those that fit both.
     proven = {decimal} if decimal else {mark for found in marks.values() if len(found) == 1 for mark in found}
+    if dayfirst is None:
+        # Likewise for the order of day and month, as across a block date.1, date.2.
+        orders = {
+            proven_order(text.dropna().unique().tolist()) for name, text in texts.items() if not marks[name]
+        } - {None}
+        dayfirst = orders.pop() if len(orders) == 1 else None
     typed = {}
     for name, text in texts.items():
         if len(marks[name]) == 2 and len(proven) != 1:

@@ -181,3 +181,11 @@ def test_file_order_of_seasons_must_be_credible():
     with pytest.raises(InputError, match="order of their dates, which is 'FA10', 'WI11'"):
         read_survey(table[:2], season_order="file")
     assert read_survey(table[1:], season_order="file").seasons == ("FA10", "WI11")
+
+
+def test_the_columns_of_a_block_are_typed_together(write):
+    text = "site,y1,y2,date1,date2,wind1,wind2\nA,0,1,13/05/2024,02/06/2024,1,3O\nB,1,1,14/05/2024,03/06/2024,2,4"
+    survey = read_survey(write(text))
+    assert survey.visits["date"].dt.month.tolist() == [5, 6, 5, 6]
+    with pytest.raises(InputError, match="site 'A', visit 2 it holds '3O'"):
+        survey.covariates("visit", ["wind"])
