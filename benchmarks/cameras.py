@@ -21,14 +21,14 @@ def _write(folder, count, layout):
     """Three bare columns, which pandas reads fastest, or all the columns of a Wildlife Insights export."""
     rng = np.random.default_rng(1)
     ids = np.array([f"D{number:04}" for number in range(DEPLOYMENTS)])
-    starts = np.datetime64("2024-03-01") + rng.integers(0, 200, DEPLOYMENTS)
+    starts = np.datetime64("2024-03-01") + rng.integers(0, 200, DEPLOYMENTS).astype("m8[D]")
     cameras = {
         "deployment_id": ids,
         "placename": [f"S{number // 2:04}" for number in range(DEPLOYMENTS)],
         "longitude": rng.uniform(-88, -87, DEPLOYMENTS // 2).repeat(2),
         "latitude": rng.uniform(41, 42, DEPLOYMENTS // 2).repeat(2),
         "start_date": starts,
-        "end_date": starts + DAYS,
+        "end_date": starts + np.timedelta64(DAYS, "D"),
     }
     pd.DataFrame(cameras).to_csv(folder / "deployments.csv", index=False)
     at = rng.integers(0, DEPLOYMENTS, count)

@@ -32,16 +32,19 @@ class RecordFile:
     separator: str = ","
     header_line: int = 0
 
-    def read(self, columns: Collection[str]) -> Table:
+    def read(self, columns: Collection[str], repetitive: Collection[str]) -> Table:
+        """Those of the columns that are `repetitive` may come back as Categoricals, which is quicker."""
         headings = list(self.table.frame.columns)
         if twice := [name for name in columns if headings.count(name) > 1]:
             raise InputError(f"In {self.table.name}, more than one column is named {listing(twice)}.")
         if self.path is None:
             return replace(self.table, frame=self.table.frame[list(columns)])
-        frame = self._read_large(self.path, headings, list(columns))
+        coded = pa.dictionary(pa.int32(), pa.string())
+        types = {name: coded if name in repetitive else pa.large_string() for name in columns}
+        frame = self._read_large(self.path, headings, types)
         return replace(self.table, frame=frame.set_axis(pd.RangeIndex(1, len(frame) + 1)))
 
-    def _read_large(self, path: Path, headings: list[str], columns: list[str]) -> pd.DataFrame:
+    def _read_large(self, path: Path, headings: list[str], types: dict[str, pa.DataType]) -> pd.DataFrame:
         ragged: list[Any] = []
 
         def skip_if_empty(row: Any) -> str:
@@ -56,14 +59,15 @@ class RecordFile:
                 return arrow_csv.read_csv(
                     file,
                     arrow_csv.ReadOptions(
-                        use_threads=False, skip_rows=self.header_line, column_names=headings
+                        use_threads=False,
+                        block_size=1 << 23,
+                        skip_rows=self.header_line,
+                        column_names=headings,
                     ),
                     arrow_csv.ParseOptions(
                         delimiter=self.separator, newlines_in_values=True, invalid_row_handler=skip_if_empty
                     ),
-                    arrow_csv.ConvertOptions(
-                        include_columns=columns, column_types=dict.fromkeys(columns, pa.large_string())
-                    ),
+                    arrow_csv.ConvertOptions(include_columns=list(types), column_types=types),
                 ).to_pandas()
         except (pa.ArrowInvalid, csv.Error, UnicodeDecodeError) as error:
             if ragged:

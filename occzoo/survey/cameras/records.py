@@ -1,6 +1,7 @@
 """The records of one or more files: what each shows, when, and under which deployment."""
 
 import re
+import unicodedata
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,6 +16,8 @@ from occzoo.survey.cameras.taxa import TAXON_COLUMNS, Taxon, identify
 from occzoo.survey.tables import Table
 
 _ORIGIN = ["file", "row"]
+# What typists and spreadsheets add to an id or take from it.
+_SLIPS = re.compile(r"(?<![0-9])0+(?=[0-9])|\.0*$|[\s_-]")
 
 
 @dataclass(frozen=True)
@@ -36,7 +39,7 @@ def distinct_rows(frame: pd.DataFrame) -> tuple[np.ndarray, pd.DataFrame]:
     codes = np.zeros(len(frame), dtype="int64")
     for name in frame:
         column, values = pd.factorize(frame[name], use_na_sentinel=False)
-        codes = pd.factorize(codes * len(values) + column)[0]
+        codes = pd.factorize(codes * len(values) + column)[0] if codes.any() else column
     firsts = np.zeros(codes.max(initial=-1) + 1, dtype="int64")
     firsts[codes] = np.arange(len(codes))
     rows = frame.iloc[firsts].reset_index(drop=True)
@@ -79,7 +82,8 @@ def _by_role(file: RecordFile, layout: Format, link: list[str]) -> pd.DataFrame:
     elif bare(columns["species"]) != "species":
         extras = ()
     columns |= {role: name for role in extras if (name := heading(table, role))}
-    frame = file.read(dict.fromkeys([*columns.values(), *time])).frame
+    repetitive = [name for role, name in columns.items() if role != "event_id"]
+    frame = file.read(dict.fromkeys([*columns.values(), *time]), repetitive).frame
     part = pd.DataFrame({role: frame[name] for role, name in columns.items()})
     part["time"], part["row"] = as_written(frame, time), frame.index
     if layout.name == WILDLIFE_INSIGHTS:
@@ -117,12 +121,13 @@ def match_labels(labels: pd.DataFrame, known: pd.DataFrame, cameras: str) -> np.
     wanted = list(labels.fillna("").itertuples(index=False, name=None))
 
     def loosely(ids: tuple[str, ...]) -> tuple[str, ...]:
-        return tuple(re.sub(r"(?<![0-9])0+(?=[0-9])|\.0+$|[\s_-]|\.$", "", part.casefold()) for part in ids)
+        return tuple(_SLIPS.sub("", unicodedata.normalize("NFKC", part).casefold()) for part in ids)
 
     # A slip in spelling would otherwise turn a site's detections into zeros.
-    alike = {loosely(ids): ids for ids in rows}
-    for ids in wanted:
-        if ids not in rows and (twin := alike.get(loosely(ids))):
+    unmatched = [ids for ids in wanted if ids not in rows]
+    alike = {loosely(ids): ids for ids in rows} if unmatched else {}
+    for ids in unmatched:
+        if twin := alike.get(loosely(ids)):
             raise InputError(
                 f"The records have {listing(ids)} where {cameras} has {listing(twin)}. Spell the id alike "
                 "in both: ids are text, so 007 is not 7."

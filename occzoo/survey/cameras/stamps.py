@@ -43,7 +43,8 @@ class Stamps:
 
     @property
     def depends_on_order(self) -> bool:
-        return not np.array_equal(self.clock[True], self.clock[False], equal_nan=True)
+        one, other = self.clock[True], self.clock[False]
+        return one is not other and not np.array_equal(one, other, equal_nan=True)
 
     @property
     def all_midnight(self) -> bool:
@@ -67,8 +68,11 @@ def read_stamps(values: pd.Series, where: Callable[[int], str]) -> Stamps:
         clock = _seconds(times.tz_localize(None))
         offset = clock - _seconds(times.tz_convert(None)) if times.tz else np.full(len(clock), np.nan)
         return Stamps({True: clock, False: clock}, offset, ~np.isnan(clock), np.isnan(clock), describe)
-    text = pa.chunked_array(pa.array(values.astype("str").fillna(""))).combine_chunks()
-    text = pc.utf8_trim_whitespace(text.cast(pa.large_string()))
+    text = pa.chunked_array(pa.array(values.astype("str"))).cast(pa.large_string())
+    if (plain := _plain_iso(text)) is not None:
+        (clock, offset), timed = plain, np.ones(len(text), dtype=bool)
+        return Stamps({True: clock, False: clock}, offset, timed, ~timed, describe)
+    text = pc.utf8_trim_whitespace(text.fill_null("").combine_chunks())
     if pc.any(pc.equal(pc.find_substring(text, ":"), 4)).as_py():
         # Cameras themselves write 2024:05:31 13:00:00.
         text = pc.replace_substring_regex(text, r"^([0-9]{4}):([0-9]{2}):", r"\1-\2-")
@@ -101,6 +105,24 @@ def read_stamps(values: pd.Series, where: Callable[[int], str]) -> Stamps:
         return np.where(has_time, np.array(timed)[head_rows], alone[head_rows]) + since_midnight
 
     return Stamps({order: clock_in(order) for order in (True, False)}, offset, has_time, missing, describe)
+
+
+def _plain_iso(text: pa.ChunkedArray) -> tuple[np.ndarray, np.ndarray] | None:
+    """The quick way for the usual column: all 2024-05-31 13:45:00, or all that with Z or with +02:00."""
+    shortest, longest = pc.min_max(pc.binary_length(text)).as_py().values()
+    if text.null_count or shortest != longest or longest not in (19, 20, 25):
+        return None
+
+    def seconds(stamps: pa.ChunkedArray, zone: str | None = None) -> np.ndarray:
+        return stamps.cast(pa.timestamp("s", zone)).cast(pa.int64()).to_numpy().astype("float64")
+
+    try:
+        if longest == 19:
+            return seconds(text), np.full(len(text), np.nan)
+        clock = seconds(pc.binary_slice(text.cast(pa.large_binary()), 0, 19).cast(pa.large_string()))
+        return clock, clock - seconds(text, "UTC")
+    except pa.ArrowInvalid:
+        return None
 
 
 def _seconds(times: pd.DatetimeIndex) -> np.ndarray:

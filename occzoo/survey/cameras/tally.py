@@ -110,7 +110,7 @@ def excluded_table(
         return cells.take(pd.Series(labels, dtype="str"), positions[rows])
 
     times = pd.Series(as_datetimes(schedule.clock.local(placed.instant[rows], placed.site[rows])))
-    ids = [" / ".join(parts) for parts in photos.labels.fillna("").itertuples(index=False)]
+    ids = [" / ".join(parts) for parts in photos.labels.fillna("").to_numpy().tolist()]
     columns = {
         "site": text(sites, placed.site),
         "deployment": text(ids, photos.label),

@@ -13,7 +13,7 @@ LONG_AGO, FAR_AHEAD = -(1 << 38), 1 << 38
 
 def on_line(group: np.ndarray, seconds: np.ndarray) -> np.ndarray:
     """Lay the groups' times end to end, so that one sort or search serves them all."""
-    return group.astype("int64") * _GROUP_WIDTH + seconds.astype("int64")
+    return group.astype("int64", copy=False) * _GROUP_WIDTH + seconds
 
 
 def runs(counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -68,9 +68,12 @@ class Clock:
 
     def resolve(self, written: np.ndarray, offset: np.ndarray, site: np.ndarray) -> np.ndarray:
         """The instants of times as written, which are local unless they carry an offset. NaN becomes 0."""
-        written = np.nan_to_num(written).astype("int64")
-        stated = written - np.nan_to_num(offset).astype("int64")
-        return np.where(np.isnan(offset), self.instant(written, site), stated)
+        written, local = np.where(np.isnan(written), 0, written).astype("int64"), np.isnan(offset)
+        if local.all():
+            return self.instant(written, site)
+        instants = written - np.where(local, 0, offset).astype("int64")
+        instants[local] = self.instant(written[local], site[local])
+        return instants
 
 
 def _times(seconds: np.ndarray) -> pd.DatetimeIndex:

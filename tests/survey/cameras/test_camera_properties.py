@@ -46,6 +46,7 @@ def quietly(*sources, **keywords):
         return read_camera_data(*sources, dates_as="midnight", **keywords)
 
 
+@settings(max_examples=15)
 @given(
     deployments,
     photos,

@@ -112,6 +112,14 @@ def test_time_zones(read):
     assert read(typed, cameras, occasion="1D", timezone="Europe/Brussels") == survey
 
 
+@pytest.mark.parametrize(
+    "when", ["2024-01-02T04:00:00-03:30", "2024-01-02 04:00 -0330", "2024-01-02 7:30 UTC"]
+)
+def test_spellings_of_an_offset(read, when):
+    survey = read([("A", "fox", when)], JANUARY, occasion="30min", timezone="UTC")
+    assert survey.to_frame().query("y > 0")["date"].tolist() == [pd.Timestamp("2024-01-02 07:30")]
+
+
 def test_seasons(read):
     cameras = [("A", "2023-01-01", "2024-01-15"), ("B", "2023-06-01", "2023-06-03")]
     records = [*FOX, ("A", "fox", "2023-01-10 23:00"), ("A", "fox", "2023-01-11 00:00")]
