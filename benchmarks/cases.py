@@ -6,6 +6,7 @@ import sys
 import numpy as np
 
 from benchmarks import analyses, contenders
+from benchmarks.cameras import camera_records
 from benchmarks.measuring import run
 from benchmarks.pages import markdown_table
 from occzoo.zoo.binding import BoundModel
@@ -54,4 +55,4 @@ def big_map():
     )
 
 
-CASES = {case.__name__: case for case in [chicago, spatial, big_map]}
+CASES = {case.__name__: case for case in [chicago, spatial, big_map, camera_records]}

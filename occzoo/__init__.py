@@ -12,6 +12,8 @@ _HOMES = {
     "Survey": "survey",
     "design": "survey",
     "read_survey": "survey",
+    "read_camera_data": "survey.cameras",
+    "simulate_camera_export": "zoo.camera_exports",
     "Prior": "predictors.priors",
     "Occupancy": "zoo.occupancy",
     "Cooccurrence": "zoo.cooccurrence",

@@ -34,6 +34,24 @@ def demo(out: Folder = Path("occzoo-demo")) -> None:
 
 
 @app.command()
+def data(
+    files: Annotated[list[Path], typer.Argument(metavar="FILE...")],
+    settings: Annotated[
+        list[str] | None,
+        typer.Option("--set", metavar="KEY=VALUE", help="A key of a spec's [data]. Repeatable."),
+    ] = None,
+    out: Annotated[Path | None, typer.Option(metavar="DIR", help="Write the tidy tables here.")] = None,
+) -> None:
+    """Show how data files, a camera export or a spec are understood."""
+    from occzoo.spec import read_data
+
+    survey = read_data(files, settings or [])
+    print(survey)
+    if out:
+        print("\nWrote", *survey.to_csv(out))
+
+
+@app.command()
 def fit(spec: Annotated[Path, typer.Argument(metavar="SPEC.toml")], out: Folder) -> None:
     """Fit a spec, and write fit.nc, summary.csv, figures and report.html."""
     from occzoo.analyses import fit_spec

@@ -104,6 +104,31 @@ def test_the_worked_specs_fit_their_data(path, shared, monkeypatch):
     assert len(spec.model.coefficients(spec.survey)) > 1
 
 
+def test_data_explains_files_and_writes_tidy_tables(tmp_path, monkeypatch, capsys):
+    files = [ROOT / "data" / name for name in ("detections.csv", "sites.csv")]
+    assert run(monkeypatch, "data", *files, "--set", "pool=2", "--out", tmp_path / "tidy") == 0
+    assert "250 sites" in capsys.readouterr().out
+    assert oz.read_survey(tmp_path / "tidy") == oz.read_survey(*files).pool(2)
+    assert run(monkeypatch, "data", tmp_path / "tidy") == 0
+    assert run(monkeypatch, "data", *files, "--set", "site=Station") == 2
+    assert "Station" in capsys.readouterr().err
+
+
+def test_a_camera_export_reads_alike_from_python_a_spec_and_the_command_line(tmp_path, monkeypatch):
+    truth = oz.simulate_camera_export(tmp_path / "export", sites=30, seed=1)
+    survey = oz.read_camera_data(tmp_path / "export", occasion="5D")
+    seen = survey.to_frame().groupby(["site", "species"])["y"].max().unstack()
+    assert (seen <= truth.states.loc[seen.index]).all(axis=None) and seen.sum().min() > 5
+    (tmp_path / "spec.toml").write_text(
+        '[data]\nsource = "export"\noccasion = "5D"\n[model]\nkind = "cooccurrence"'
+    )
+    assert oz.read_spec(tmp_path / "spec.toml").survey == survey
+    tables = [tmp_path / "export" / name for name in ("observations.csv", "deployments.csv")]
+    for number, files in enumerate([[tmp_path / "export"], [tmp_path / "spec.toml"], tables]):
+        assert run(monkeypatch, "data", *files, "--set", "occasion=5D", "--out", tmp_path / str(number)) == 0
+        assert oz.read_survey(tmp_path / str(number)) == survey
+
+
 def test_models_lists_the_zoo(monkeypatch, capsys):
     assert run(monkeypatch, "models") == 0
     assert "cooccurrence" in capsys.readouterr().out

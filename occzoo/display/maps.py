@@ -9,9 +9,9 @@ import xarray as xr
 from matplotlib.figure import Figure
 
 from occzoo.display import style
-from occzoo.results.places import aspect, coordinate_names
 from occzoo.errors import InputError, listing
 from occzoo.results.fit import Fit
+from occzoo.results.places import aspect, coordinate_names
 from occzoo.results.prediction import find_quantity
 from occzoo.results.rasters import is_easting, read_raster
 from occzoo.results.rows import as_table

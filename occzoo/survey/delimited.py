@@ -28,12 +28,12 @@ type Rows = list[tuple[int, list[str]]]
 def read_grid(path: Path, expected: Collection[str] = (), header: bool = True) -> tuple[pd.DataFrame, str]:
     """The cells, indexed by line number, and the separator. `expected` names help to find the header."""
     text = read_text(path)
-    separator = _separator(text, expected)
+    separator = find_separator(text, expected)
     try:
-        numbered = list(_rows(text, separator, keep_empty=not header))
+        numbered = list(split_rows(text, separator, keep_empty=not header))
         if separator != " " and text.count('"') % 2:
             # An unclosed quote would swallow the rows that follow it.
-            list(_rows(text, separator, strict=True))
+            list(split_rows(text, separator, strict=True))
     except csv.Error as error:
         raise InputError(f"{path.name} is not a well-formed table ({error}). Check its quotes.") from None
     if _GUARDED.search(text):
@@ -54,7 +54,7 @@ def under_header(
     """The cells below the header, and where each of their columns lies in the rows."""
     if not numbered:
         raise InputError(f"{name} is empty.")
-    start = _header_position([row for _, row in numbered[:_SAMPLE_ROWS]], expected)
+    start = find_header([row for _, row in numbered[:_SAMPLE_ROWS]], expected)
     header, body = [label(cell) for cell in numbered[start][1]], numbered[start + 1 :]
     _refuse_bare_matrix(header, name)
     if not body:
@@ -113,7 +113,7 @@ def read_text(path: Path) -> str:
     return text
 
 
-def _rows(
+def split_rows(
     text: str, separator: str, strict: bool = False, keep_empty: bool = False
 ) -> Iterator[tuple[int, list[str]]]:
     """The rows that hold anything, with their line numbers. `keep_empty` keeps rows of empty cells."""
@@ -127,13 +127,13 @@ def _rows(
     return ((reader.line_num, row) for row in reader if "".join(row).strip() or (keep_empty and len(row) > 1))
 
 
-def _separator(text: str, expected: Collection[str]) -> str:
+def find_separator(text: str, expected: Collection[str]) -> str:
     """The separator that gives the most rows one width."""
     sample = text[:1_000_000]
 
     def agreement(separator: str) -> float:
         try:
-            widths = Counter(len(row) for _, row in islice(_rows(sample, separator), _SAMPLE_ROWS))
+            widths = Counter(len(row) for _, row in islice(split_rows(sample, separator), _SAMPLE_ROWS))
         except csv.Error:
             return 0
         split = [count for width, count in widths.items() if width > 1]
@@ -146,7 +146,7 @@ def _separator(text: str, expected: Collection[str]) -> str:
     return " " if not one_column and agreement(" ") > 0.5 else ","
 
 
-def _header_position(rows: list[list[str]], expected: Collection[str]) -> int:
+def find_header(rows: list[list[str]], expected: Collection[str]) -> int:
     """Titles and notes above the header fill few of the table's columns."""
     filled = [[cell.strip().casefold() for cell in row if cell.strip()] for row in rows]
     widest = max(map(len, filled[len(filled) // 2 :]))

@@ -58,3 +58,14 @@ def test_the_report_is_whole_and_keeps_text_as_text(fit, tmp_path):
     assert "gradient left out" in page and "Warning." in page
     assert set(re.findall(r'(?:src|href)="(.{10})', page)) == {"data:image"}
     assert not plt.get_fignums()
+
+
+def test_survey_plots_draw_the_records_and_keep_text_as_text():
+    sites = pd.DataFrame({"site": ["$a^$", "=b", "<c>"], "east": [0, 1, 2.0], "north": [0, 2, 1.0]})
+    survey = oz.design(sites, visits=2, species=[ODD]).with_y([[1], [0], [0], [np.nan], [0], [0]])
+    histories, effort, places = survey.plot_histories(), survey.plot_effort(), survey.plot_sites()
+    assert histories.axes[0].images[0].get_array().filled(-1).tolist() == [[1, 0], [0, -1], [0, 0]]
+    assert [bar.get_height() for bar in effort.axes[0].patches] == [3, 3]
+    assert places.axes[0].collections[2].get_offsets().tolist() == [[0, 0]]
+    for figure in (histories, places):
+        figure.canvas.draw()  # as mathematics, these names would not parse

@@ -110,9 +110,9 @@ def open_table(source: Source, expected: Collection[str], purpose: str) -> Recor
     try:
         with path.open(encoding="utf-8-sig") as file:
             head = file.read(_HEAD_CHARACTERS).rpartition("\n")[0]
-        separator = delimited._separator(head, expected)
-        rows = list(islice(delimited._rows(head, separator), 200))
-        line, header = rows[delimited._header_position([row for _, row in rows], expected)]
+        separator = delimited.find_separator(head, expected)
+        rows = list(islice(delimited.split_rows(head, separator), 200))
+        line, header = rows[delimited.find_header([row for _, row in rows], expected)]
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from None
     except (ValueError, csv.Error, IndexError):
