@@ -36,9 +36,12 @@ def spatial():
         "visits": np.bincount(survey.site_index),
     }
     monitored = ["intercept", "slope", "detection", "b", "sd"]
-    return contenders.occzoo("spatial") + contenders.jags(
-        "spatial", data, {"z": np.ones(len(survey.sites))}, monitored
-    )
+    start = {"z": np.ones(len(survey.sites))}
+    return [
+        *contenders.occzoo("spatial"),
+        contenders.jags("spatial", data, start, monitored, "default samplers", modules=[], iterations=10_000),
+        contenders.jags("spatial", data, start, monitored, "glm module", modules=["glm"]),
+    ]
 
 
 def _job(*arguments):
@@ -55,4 +58,13 @@ def big_map():
     )
 
 
-CASES = {case.__name__: case for case in [chicago, spatial, big_map, camera_records]}
+def power_run():
+    """Power: 200 simulations of two species at 150 sites, in local processes"""
+    job = _job("power_run", 200)
+    figures = [f"{job['sampling']:.0f}", f"{job['whole']:.0f}", f"{job['whole'] / job['sampling']:.2f}x"]
+    return markdown_table(
+        [dict(zip(["Sampling alone, CPU s", "The whole run, CPU s", "Ratio"], figures, strict=True))]
+    )
+
+
+CASES = {case.__name__: case for case in [chicago, spatial, big_map, camera_records, power_run]}

@@ -69,13 +69,13 @@ def r_dump(values):
     return "\n".join(lines) + "\n"
 
 
-def jags(program, data, start, monitored, iterations=5000):
+def jags(program, data, start, monitored, note, modules, iterations=5000):
     """Four chains, each after 1,000 iterations of adaptation. JAGS has no compilation to speak of."""
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         (folder / "data.R").write_text(r_dump(data))
         script = [
-            "load glm",
+            *(f"load {module}" for module in modules),
             f'model in "{PROGRAMS / program}.jags"',
             'data in "data.R"',
             f"compile, nchains({CHAINS})",
@@ -98,4 +98,4 @@ def jags(program, data, start, monitored, iterations=5000):
             np.loadtxt(folder / f"CODAchain{chain + 1}.txt")[:, 1].reshape(-1, iterations).T
             for chain in range(CHAINS)
         ]
-        return [Result("JAGS", usage, usage.cpu, *mixing(np.array(chains)))]
+        return Result("JAGS", usage, usage.cpu, *mixing(np.array(chains)), note)

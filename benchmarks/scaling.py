@@ -1,15 +1,20 @@
 """occzoo alone, on large inputs. As a script, it runs one job and prints what it timed as JSON."""
 
 import json
+import os
 import sys
 import time
 import warnings
+from unittest.mock import patch
 
+import loky
 import numpy as np
 import pandas as pd
 
 import occzoo as oz
 from benchmarks import analyses
+from occzoo.inference import sampling as sampler
+from occzoo.inference.batches import InProcess
 
 
 def big_map(cells):
@@ -21,6 +26,27 @@ def big_map(cells):
     predicted = fit.predict("occupancy", table, progressbar=False)
     assert predicted["mean"].isna().equals(table["forest"].isna())
     return {"seconds": time.process_time() - start}
+
+
+def power_run(simulations):
+    """In this process and then in local ones, on one design. Sampling alone is what nutpie takes."""
+    model, sampling = oz.Cooccurrence(), []
+    truth = pd.Series([0, 0, 1, -1, -1], model.coefficients(oz.design(1, species=2)))
+    oz.power(model, truth, [(150, 4)], 2, executor=InProcess(), progressbar=False)
+    run_sampler = sampler._run
+
+    def timed(*arguments):
+        start = time.process_time()
+        result = run_sampler(*arguments)
+        sampling.append(time.process_time() - start)
+        return result
+
+    with patch.object(sampler, "_run", timed):
+        oz.power(model, truth, [(150, 4)], simulations, executor=InProcess(), progressbar=False, cores=1)
+    start = sum(os.times()[:4])
+    oz.power(model, truth, [(150, 4)], simulations, progressbar=False)
+    loky.get_reusable_executor(reuse=True).shutdown()  # so that the workers' time is counted
+    return {"sampling": sum(sampling), "whole": sum(os.times()[:4]) - start}
 
 
 if __name__ == "__main__":

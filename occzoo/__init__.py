@@ -23,6 +23,10 @@ _HOMES = {
     "Fit": "results.fit",
     "load": "results.storage",
     "compare": "criticism.comparison",
+    "predict_stacked": "criticism.stacking",
+    "power": "criticism.power",
+    "calibrate": "criticism.calibration",
+    "fit_many": "results.model_sets",
     "plot_comparison": "display.comparison",
     "read_spec": "spec",
 }

@@ -1,6 +1,7 @@
 """Whole analyses from specs to folders of results: what the command line does."""
 
 from collections.abc import Sequence
+from concurrent.futures import Executor
 from pathlib import Path
 
 import pandas as pd
@@ -9,11 +10,14 @@ from occzoo.criticism.comparison import compare
 from occzoo.criticism.scores import Records
 from occzoo.display.comparison import plot_comparison
 from occzoo.display.gallery import Picture, pictures
-from occzoo.display.report import write_report
+from occzoo.display.report import write_model_set_report, write_report
 from occzoo.errors import InputError
 from occzoo.files import replacing, write_csv
+from occzoo.inference.batches import Batch
 from occzoo.results.fit import Fit
-from occzoo.spec import Spec, read_spec
+from occzoo.results.model_sets import Fits, fit_jobs
+from occzoo.spec import read_spec
+from occzoo.zoo.binding import BoundModel
 
 
 def _write_png(picture: Picture, path: Path) -> None:
@@ -21,29 +25,32 @@ def _write_png(picture: Picture, path: Path) -> None:
         scratch.write_bytes(picture.png)
 
 
-def _fit(spec: Spec, out: Path) -> Fit:
-    out.mkdir(parents=True, exist_ok=True)  # before sampling, so that a bad folder costs no wait
-    fit = spec.model.fit(spec.survey, **spec.settings)
+def _keep(fit: Fit, out: Path) -> None:
     fit.save(out / "fit.nc")
     write_csv(fit.summary().reset_index(), out / "summary.csv")
-    return fit
 
 
-def describe_fit(fit: Fit, out: Path) -> None:
+def describe_fit(fit: Fit, out: Path, comparison: pd.DataFrame | None = None) -> None:
     """Write the figures and the report."""
     shown = pictures(fit)
     for number, picture in enumerate(shown, 1):
         _write_png(picture, out / "figures" / picture.file_name(number))
-    write_report(fit, out / "report.html", shown)
+    write_report(fit, out / "report.html", comparison, shown)
 
 
 def fit_spec(path: Path, out: Path) -> Fit:
-    fit = _fit(read_spec(path), out)
+    spec = read_spec(path)
+    BoundModel(spec.model, spec.survey).require_estimable()
+    out.mkdir(parents=True, exist_ok=True)  # before sampling, so that a bad folder costs no wait
+    fit = spec.model.fit(spec.survey, **spec.settings)
+    _keep(fit, out)
     describe_fit(fit, out)
     return fit
 
 
-def compare_specs(paths: Sequence[Path], out: Path) -> tuple[pd.DataFrame, dict[str, Fit]]:
+def compare_specs(
+    paths: Sequence[Path], out: Path, executor: Executor | str | None = None
+) -> tuple[pd.DataFrame, Fits]:
     """Fit each spec into a folder of its own name, and compare them."""
     names = [path.stem for path in paths]
     if len(set(names)) < len(names):
@@ -54,8 +61,17 @@ def compare_specs(paths: Sequence[Path], out: Path) -> tuple[pd.DataFrame, dict[
     records = {name: Records.of(spec.survey) for name, spec in specs.items()}
     for name in names[1:]:
         records[names[0]].require_same(records[name], (names[0], name))
-    fits = {name: _fit(spec, out / name) for name, spec in specs.items()}
-    table = compare(fits)
+    out.mkdir(parents=True, exist_ok=True)
+    jobs = {name: (spec.model, spec.survey, spec.sampler(default_seed=0)) for name, spec in specs.items()}
+    fits = fit_jobs(jobs, Batch(executor, out / ".kept"))
+    for name, fit in fits.items():
+        _keep(fit, out / name)
+    if len(fits) < 2:
+        raise InputError(
+            f"Too few fits finished to compare. {' '.join(f'{n}: {e}' for n, e in fits.failed.items())}"
+        )
+    table = compare(fits, executor=executor, store=out / ".kept")
+    write_model_set_report(fits, table, out / "report.html")
     write_csv(table.reset_index(), out / "comparison.csv")
     _write_png(Picture.of("Comparison", plot_comparison(table)), out / "comparison.png")
     return table, fits

@@ -26,10 +26,11 @@ def demo(out: Folder = Path("occzoo-demo")) -> None:
     """Write example data and specs, then fit, compare and report."""
     from occzoo.analyses import compare_specs, describe_fit
     from occzoo.demo import write_example
+    from occzoo.inference.batches import InProcess
 
-    table, fits = compare_specs(write_example(out), out)
+    table, fits = compare_specs(write_example(out), out, InProcess())
     best = table.index[0]
-    describe_fit(fits[best], out / best)
+    describe_fit(fits[best], out / best, table)
     print(fits[best], _comparison_text(table), f"Open {out / best / 'report.html'}", sep="\n\n")
 
 
@@ -60,11 +61,20 @@ def fit(spec: Annotated[Path, typer.Argument(metavar="SPEC.toml")], out: Folder)
 
 
 @app.command()
-def compare(specs: Annotated[list[Path], typer.Argument(metavar="SPEC.toml...")], out: Folder) -> None:
-    """Fit several specs, and write comparison.csv and its plot."""
+def compare(
+    specs: Annotated[list[Path], typer.Argument(metavar="SPEC.toml...")],
+    out: Folder,
+    scheduler: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Fit on this Dask cluster.")
+    ] = None,
+) -> None:
+    """Fit several specs, and write comparison.csv, its plot and report.html. Run again, it resumes."""
     from occzoo.analyses import compare_specs
 
-    print(_comparison_text(compare_specs(specs, out)[0]), f"Wrote {out / 'comparison.csv'}", sep="\n\n")
+    table, fits = compare_specs(specs, out, scheduler)
+    print(_comparison_text(table), f"Open {out / 'report.html'}", sep="\n\n")
+    if fits.failed:
+        raise typer.Exit(1)
 
 
 @app.command()

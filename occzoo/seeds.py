@@ -18,3 +18,8 @@ def generator(seed: int | None, *purpose: str | int) -> np.random.Generator:
         raise InputError(f"seed must be a whole number, 0 or above, not {seed!r}.")
     key = [zlib.crc32(str(part).encode()) for part in ("occzoo", *purpose)]
     return np.random.default_rng(np.random.SeedSequence(seed, spawn_key=key))
+
+
+def derived_seed(seed: int, *purpose: str | int) -> int:
+    """A seed for one task of many, the same wherever and whenever it runs."""
+    return int(generator(seed, *purpose).integers(2**32))

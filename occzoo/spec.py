@@ -40,6 +40,9 @@ class Spec:
     model: Model
     settings: dict[str, Any]  # keywords of `model.fit`
 
+    def sampler(self, default_seed: int) -> Settings:
+        return Settings.read(**{"seed": default_seed} | self.settings | {"progressbar": None})
+
 
 @contextmanager
 def plain_faults(where: object) -> Iterator[None]:
@@ -70,7 +73,7 @@ def read_spec(path: str | Path) -> Spec:
         ):
             model["priors"] = {"*": model["priors"]}
         file = _File.model_validate(content)
-        Settings.read(**{key: value for key, value in file.fit.items() if key != "progressbar"})
+        Settings.read(**file.fit | {"progressbar": None})
         model = _read_model(file.model)
         return Spec(file.data.read(Path(path).parent), model, file.fit)
 

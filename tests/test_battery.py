@@ -223,6 +223,12 @@ def test_a_site_never_surveyed_keeps_its_row(fit):
     assert np.isfinite(loo.elpd) and list(loo.elpd_i["site"]) == list(fit.survey.sites.index.drop("s2"))
 
 
+def test_checks_run_and_do_not_reject_the_true_model_wholesale(fit):
+    table = fit.check(replicates=60).table
+    assert table["p_value"].between(0, 1).all() and table["flagged"].mean() < 0.25
+    assert {"MacKenzie-Bailey", "Freeman-Tukey by site", "Freeman-Tukey by visit"} < set(table["check"])
+
+
 def test_an_effect_plot_draws_the_predictions(fit):
     figure = fit.plot_effect("x", "occupancy", at={"u": 0.5} if "u" in str(fit.model).split() else None)
     x, y = figure.axes[0].get_lines()[0].get_data()

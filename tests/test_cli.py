@@ -21,6 +21,7 @@ def run(monkeypatch, *arguments):
 def test_the_demo_finds_the_truth_and_its_fit_predicts(tmp_path, monkeypatch):
     assert run(monkeypatch, "demo", "--out", tmp_path) == 0
     assert pd.read_csv(tmp_path / "comparison.csv")["model"][0] == "fox_hides"
+    assert "<h2>Comparison</h2>" in (tmp_path / "report.html").read_text()
     best = tmp_path / "fox_hides"
     summary = pd.read_csv(best / "summary.csv", index_col=[0, 1, 2])
     assert (

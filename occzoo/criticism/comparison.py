@@ -1,30 +1,77 @@
 """Which model predicts a new site best."""
 
 from collections.abc import Mapping
+from concurrent.futures import Executor
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
 import xarray as xr
 from arviz_stats import compare as arviz_compare
 
-from occzoo.criticism.loo import Loo
-from occzoo.errors import InputError
+from occzoo.criticism.kfold import KFoldScore
+from occzoo.criticism.loo import Loo, loo
+from occzoo.criticism.scores import Records
+from occzoo.errors import InputError, listing, warn
+from occzoo.inference.batches import Batch, InProcess
 from occzoo.results.fit import Fit
 
+MOST_REFITS = 10
 
-def compare(fits: Mapping[str, Any]) -> pd.DataFrame:
-    """ArviZ's table for named fits to the same records, best first, with sites matched by id."""
+
+def compare(
+    fits: Mapping[str, Any],
+    refit: int = MOST_REFITS,
+    executor: Executor | str | None = None,
+    store: str | Path | None = None,
+    progressbar: bool = True,
+) -> pd.DataFrame:
+    """ArviZ's table for named fits to the same records, best first, with sites matched by id.
+
+    A fit is scored by LOO, with exact refits for up to `refit` sites at which importance sampling fails.
+    The result of `fit.loo()` or `fit.kfold()` can stand in for a fit.
+    """
     if not isinstance(fits, Mapping) or len(fits) < 2:
         raise InputError("compare takes a dict of two or more fits, such as {'joint': fit, 'plain': other}.")
-    scores = {name: fit.loo() if isinstance(fit, Fit) else fit for name, fit in fits.items()}
-    first = next(iter(scores))
-    for name, score in scores.items():
-        if not isinstance(score, Loo):
-            raise InputError(f"{name!r} is a {type(score).__name__}, not a fit or the result of fit.loo().")
-        scores[first].records.require_same(score.records, (first, name))
-    pointwise = {name: score.elpd_i.sel(site=scores[first].elpd_i["site"]) for name, score in scores.items()}
+    _require_comparable(fits)
+    batch = Batch(executor or InProcess(), store, progressbar)
+    scores = {name: loo(fit, refit, batch) if isinstance(fit, Fit) else fit for name, fit in fits.items()}
+    sites = next(iter(scores.values())).elpd_i["site"]
+    pointwise = {name: score.elpd_i.sel(site=sites) for name, score in scores.items()}
     # Only differences matter to the weights, and ArviZ's exp() underflows on sites with many visits.
     best = xr.concat(list(pointwise.values()), "model").max("model")
     aligned = {name: replace(score, elpd_i=pointwise[name] - best) for name, score in scores.items()}
-    return arviz_compare(aligned, round_to="none").rename_axis("model")
+    table = arviz_compare(aligned, round_to="none").rename_axis("model")
+    for name, score in scores.items():
+        if score.warning and not table.loc[name, "diag_elpd"]:
+            table.loc[name, "diag_elpd"] = "refits did not converge"
+    if doubts := [f"{name!r} ({doubt})" for name, doubt in table["diag_elpd"].items() if doubt]:
+        warn(
+            f"The ranking is unreliable, because the scores of {', '.join(doubts)} are. Where Pareto k is too high, "
+            f"compare the results of fit.kfold(), or allow more exact refits than refit={refit}."
+        )
+    return table
+
+
+def _require_comparable(fits: Mapping[str, Any]) -> None:
+    for name, fit in fits.items():
+        if not isinstance(fit, Fit | Loo | KFoldScore):
+            raise InputError(
+                f"{name!r} is a {type(fit).__name__}, not a fit or the result of fit.loo() or fit.kfold()."
+            )
+    records = {
+        name: Records.of(fit.survey) if isinstance(fit, Fit) else fit.records for name, fit in fits.items()
+    }
+    first = next(iter(fits))
+    for name in fits:
+        records[first].require_same(records[name], (first, name))
+    if len(schemes := {getattr(fit, "scheme", Loo.scheme) for fit in fits.values()}) > 1:
+        raise InputError(
+            f"These scores are for different tasks: predicting {listing(sorted(schemes))}. Use one kind."
+        )
+    folds = [fit.folds for fit in fits.values() if isinstance(fit, KFoldScore)]
+    if not all(each.equals(folds[0]) for each in folds):
+        warn(
+            "The scores come from different folds, which adds noise to their differences. Use one k and one seed."
+        )

@@ -1,35 +1,51 @@
-"""Leave-one-site-out cross-validation by Pareto-smoothed importance sampling."""
+"""Leave-one-site-out cross-validation: Pareto-smoothed importance sampling, and exact refits where it fails."""
 
-import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from arviz_stats.base import array_stats
 from arviz_stats.utils import ELPDDataLOO
 
+from occzoo.criticism.refits import refit_without
 from occzoo.criticism.scores import Records, by_site, totals
-from occzoo.errors import OcczooWarning, listing
+from occzoo.inference.batches import Batch
 from occzoo.results.fit import Fit
 
 
 @dataclass(kw_only=True, repr=False)
 class Loo(ELPDDataLOO):
     records: Records
+    refitted: tuple[str, ...] = ()  # sites scored by an exact refit, whose Pareto k is set to 0
+    scheme: str = "new sites"
 
     @property
     def unreliable_sites(self) -> list[str]:
         return self.pareto_k["site"].values[~(self.pareto_k.values <= self.good_k)].tolist()
 
 
-def loo(fit: Fit) -> Loo:
+def loo(fit: Fit, refit: int, batch: Batch) -> Loo:
+    """`refit` is the most sites to mend. If more need it, none is."""
     result = importance_sampled(fit)
-    if result.warning:
-        warnings.warn(
-            f"LOO is unreliable: Pareto k is above {result.good_k:.2f} at {listing(result.unreliable_sites)}.",
-            OcczooWarning,
-            stacklevel=3,
-        )
-    return result
+    if not 0 < len(result.unreliable_sites) <= refit:
+        return result
+    sites = fit.survey.sites.index
+    folds = {site: fit.survey.site_index == sites.get_loc(site) for site in result.unreliable_sites}
+    held = refit_without(fit, dict(folds.items()), fit.draws.settings.seed, batch)
+    elpd_i, pareto_k, within_sample = (
+        result.elpd_i.copy(),
+        result.pareto_k.copy(),
+        result.elpd_i + result.p_loo_i,
+    )
+    for site, elpd in held.elpd.items():
+        elpd_i.loc[site], pareto_k.loc[site] = elpd[sites.get_loc(site)], 0.0
+    mended: dict[str, Any] = totals(elpd_i, within_sample.values) | {
+        "pareto_k": pareto_k,
+        "p_loo_i": within_sample - elpd_i,
+        "refitted": tuple(held.elpd),
+        "warning": bool(held.failures or held.unconverged),
+    }
+    return replace(result, **mended)
 
 
 def importance_sampled(fit: Fit) -> Loo:

@@ -2,6 +2,7 @@
 
 import base64
 import inspect
+import warnings
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -11,8 +12,10 @@ import pandas as pd
 from markupsafe import Markup
 
 from occzoo import __version__
+from occzoo.errors import OcczooWarning
 from occzoo.files import replacing
 from occzoo.results.fit import Fit
+from occzoo.results.model_sets import Fits
 
 if TYPE_CHECKING:
     from occzoo.display.gallery import Picture
@@ -22,7 +25,11 @@ def _figure(value: float, column: str) -> str:
     """A number to the precision that its column deserves."""
     if pd.isna(value):
         return ""
-    if column == "r_hat" or column.startswith("prob"):
+    if column == "flagged":
+        return "yes" if value else ""
+    if column in ("elpd", "elpd_diff", "dse", "p"):
+        return f"{value:,.1f}"
+    if column == "r_hat" or column.startswith("prob") or column in ("weight", "p_value"):
         return f"{value:.3f}"
     return (
         f"{value:,.0f}"
@@ -51,11 +58,24 @@ def _rows(summary: pd.DataFrame) -> pd.DataFrame:
     return rows if rows["species"].ne("").any() else rows.drop(columns="species")
 
 
-def write_report(fit: Fit, path: str | Path, shown: "list[Picture] | None" = None) -> Path:
-    from occzoo.display.gallery import pictures
+def _comparison(table: pd.DataFrame | None) -> dict[str, Any]:
+    from occzoo.display.comparison import plot_comparison
+    from occzoo.display.gallery import Picture
 
-    summary = fit.summary()
+    picture = None if table is None else Picture.of("Comparison", plot_comparison(table))
+    return {"comparison": table, "comparison_picture": picture}
+
+
+def write_report(
+    fit: Fit, path: str | Path, comparison: pd.DataFrame | None = None, shown: "list[Picture] | None" = None
+) -> Path:
+    from occzoo.criticism.loo import importance_sampled
+    from occzoo.display.gallery import Picture, pictures
+
+    summary, checks = fit.summary(), fit.check()
     groups = _rows(summary).groupby("process", sort=False)
+    with warnings.catch_warnings(action="ignore", category=OcczooWarning):  # the page says it
+        driven = fit.sensitivity().query("prior_driven")
     return _write(
         "fit.html",
         path,
@@ -66,7 +86,30 @@ def write_report(fit: Fit, path: str | Path, shown: "list[Picture] | None" = Non
         summary=summary,
         estimates=[(name, fit.model.processes[name], rows.drop(columns="process")) for name, rows in groups],
         pictures=pictures(fit) if shown is None else shown,
+        checks=checks,
+        check_pictures=[Picture.of("Checks", checks.plot()), Picture.of("Priors alone", fit.plot_prior())],
+        prior_driven=driven.drop(columns="prior_driven").reset_index(),
+        loo=importance_sampled(fit),
+        **_comparison(comparison),
     )
+
+
+def write_model_set_report(fits: Fits, comparison: pd.DataFrame, path: str | Path) -> Path:
+    return _write(
+        "model_set.html",
+        path,
+        title="Model comparison",
+        failed=fits.failed,
+        survey_view=Markup(next(iter(fits.values())).survey._repr_html_()),
+        members=[
+            (name, fits[name], _rows(fits[name].summary()), fits[name].check()) for name in comparison.index
+        ],
+        **_comparison(comparison),
+    )
+
+
+def checks_view(checks: Any) -> str:
+    return _templates().get_template("checks.html").render(checks=checks)
 
 
 def notebook_view(fit: Fit) -> str:

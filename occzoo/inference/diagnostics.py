@@ -5,6 +5,7 @@ import pandas as pd
 
 from occzoo.errors import listing
 from occzoo.inference.sampling import Draws
+from occzoo.predictors.parameters import Parameters
 
 MOST_R_HAT = 1.01
 LEAST_ESS = 400
@@ -15,18 +16,30 @@ def convergence(values: np.ndarray) -> dict[str, np.ndarray]:
     from arviz_stats.base import array_stats
 
     by_parameter = np.ascontiguousarray(np.moveaxis(values, 2, 0))
-    # One chain still has two halves to compare.
-    chains = (
-        by_parameter
-        if len(values) > 1
-        else by_parameter[..., : values.shape[1] // 2 * 2].reshape(len(by_parameter), 2, -1)
-    )
     with np.errstate(all="ignore"):
         return {
             "ess_bulk": array_stats.ess(by_parameter, method="bulk"),
             "ess_tail": array_stats.ess(by_parameter, method="tail", prob=(0.05, 0.95)),
-            "r_hat": array_stats.rhat(chains),
+            "r_hat": array_stats.rhat(_halved_if_single(values)),
         }
+
+
+def converged(draws: Draws, parameters: Parameters) -> bool:
+    """A quick and lenient test, for fits that nobody will look at one by one."""
+    from arviz_stats.base import array_stats
+
+    with np.errstate(all="ignore"):
+        r_hat = array_stats.rhat(
+            _halved_if_single(draws.values[..., parameters.roles != "effect"]), method="split"
+        )
+    return bool(r_hat.max() < 1.05 and draws.statistics["diverging"].mean() < 0.01)
+
+
+def _halved_if_single(values: np.ndarray) -> np.ndarray:
+    """Parameter by chain by draw. One chain still has two halves to compare."""
+    if len(values) == 1:
+        values = values[0, : values.shape[1] // 2 * 2].reshape(2, -1, values.shape[2])
+    return np.moveaxis(values, 2, 0)
 
 
 def sampling_problems(draws: Draws, summary: pd.DataFrame) -> list[str]:

@@ -36,7 +36,7 @@ class Draws:
 
 def sample(bound: BoundModel, settings: Settings, progressbar: bool = False) -> Draws:
     parameters = bound.parameters
-    settings = _complete(settings, parameters)
+    settings = complete(settings, parameters)
     settings.check_size(len(parameters))
     if not all(assigned.standard for assigned in parameters.priors):
         return Draws(*_run(_compile_graph(bound), "coefficients", settings, progressbar), settings)
@@ -111,7 +111,8 @@ def _compile_graph(bound: BoundModel) -> Any:
     return nutpie.compile_pymc_model(build_graph(bound), var_names=["coefficients"])
 
 
-def _complete(settings: Settings, parameters: Parameters) -> Settings:
+def complete(settings: Settings, parameters: Parameters) -> Settings:
+    """The settings with the model's own defaults filled in."""
     hierarchical = (parameters.roles == "effect").any()
     return replace(
         settings,

@@ -140,7 +140,7 @@ class Coefficients:
         return results
 
     def prior(self) -> list[Step]:
-        at = [assigned.at for assigned in self.parameters.priors]
+        at = [assigned.at for assigned in self.parameters.priors if assigned.standard]
         forms = [form for assigned in self.parameters.priors if (form := assigned.standard)]
         matrix, shift = self.parameters.prior_map
         matrix, scales = matrix[at], np.array([form.scale for form in forms])

@@ -120,6 +120,13 @@ class Prior:
         distribution = getattr(pm, self.name).dist(**self.parameters, size=size)
         return np.asarray(pm.draw(distribution, random_seed=rng, mode="FAST_COMPILE"))
 
+    def log_density_with_pymc(self, values: np.ndarray) -> np.ndarray:
+        import pymc as pm
+
+        return np.asarray(
+            pm.logp(getattr(pm, self.name).dist(**self.parameters), values).eval(mode="FAST_COMPILE")
+        )
+
     def _check_with_pymc(self) -> None:
         import pymc as pm
 
@@ -135,9 +142,7 @@ class Prior:
             raise InputError(f"The {self.name} prior has no parameter {key!r}. {suggestion(key, keywords)}")
         try:
             values = self.draw_with_pymc(5, np.random.default_rng(0))
-            density = pm.logp(getattr(pm, self.name).dist(**self.parameters), values).eval(
-                mode="FAST_COMPILE"
-            )
+            density = self.log_density_with_pymc(values)
         except Exception as error:  # PyMC and PyTensor report bad parameters in many ways
             raise InputError(f"PyMC cannot use the prior {self}: {str(error).splitlines()[0]}") from error
         if not np.isfinite(density).all():

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from occzoo.errors import warn
+from occzoo.errors import listing, warn
+from occzoo.inference.batches import Batch, InProcess
 from occzoo.inference.diagnostics import sampling_problems
 from occzoo.inference.sampling import Draws, sample
 from occzoo.inference.settings import Settings
@@ -28,6 +29,8 @@ from occzoo.zoo.simulation import simulate_survey
 if TYPE_CHECKING:
     import xarray as xr
     from matplotlib.figure import Figure
+
+    from occzoo.criticism.checks import Checks
 
 
 class Fit:
@@ -133,10 +136,11 @@ class Fit:
         outside = np.empty(0) if newdata is None else rows.outside(self.covariates)
         if draws:
             return predictions.draws(rows).rename(quantity)
+        statistics = predictions.statistics(rows, progressbar)
         return (
-            predictions.table(rows, progressbar)
+            predictions.as_table(rows, statistics)
             if rows.grid is None
-            else predictions.grid(rows, outside, progressbar)
+            else predictions.as_grid(rows, statistics, outside)
         )
 
     @cached_property
@@ -172,11 +176,60 @@ class Fit:
 
         return save(self, path)
 
-    def loo(self) -> Any:
-        """Leave-one-site-out predictive density by Pareto-smoothed importance sampling, as ArviZ's result."""
+    def loo(self, refit: int = 0, executor: Any = None, store: str | Path | None = None) -> Any:
+        """Leave-one-site-out predictive density, as ArviZ's result.
+
+        Up to `refit` sites at which importance sampling fails are scored by exact refits instead.
+        """
         from occzoo.criticism.loo import loo
 
-        return loo(self)
+        result = loo(self, refit, Batch(executor or InProcess(), store))
+        if sites := result.unreliable_sites:
+            warn(
+                f"LOO is unreliable: Pareto k is above {result.good_k:.2f} at {listing(sites)}. "
+                f"Use fit.loo(refit={len(sites)}) or fit.kfold()."
+            )
+        return result
+
+    def kfold(
+        self,
+        k: int = 10,
+        seed: int = 0,
+        groups: str | None = None,
+        blocks: Sequence[str] | None = None,
+        executor: Any = None,
+        store: str | Path | None = None,
+        progressbar: bool = True,
+    ) -> Any:
+        """K-fold cross-validation, for `oz.compare`.
+
+        Folds are random sites, whole `groups` (a site column), or spatial `blocks` (two coordinate columns).
+        """
+        from occzoo.criticism.kfold import kfold
+
+        return kfold(self, k, seed, groups, blocks, Batch(executor, store, progressbar))
+
+    def check(
+        self,
+        replicates: int = 400,
+        seed: int = 0,
+        covariates: Sequence[str] | None = None,
+        coordinates: Sequence[str] | None = None,
+    ) -> "Checks":
+        """Posterior predictive checks, and residuals against covariates and in space."""
+        from occzoo.criticism.checks import check
+
+        return check(self, replicates, seed, covariates, coordinates)
+
+    def sensitivity(self) -> pd.DataFrame:
+        """How far each coefficient moves when the prior, or the likelihood, is raised to a power near 1."""
+        from occzoo.criticism.sensitivity import sensitivity
+
+        return sensitivity(self)
+
+    def plot_prior(self, seed: int = 0) -> "Figure":
+        """What the priors alone predict."""
+        return self.model.plot_prior(self.survey, seed)
 
     def plot_effect(
         self,
@@ -220,11 +273,11 @@ class Fit:
 
         return plot_map(self, quantity, newdata, x, y, **options)
 
-    def report(self, path: str | Path) -> Path:
-        """Write a self-contained HTML report."""
+    def report(self, path: str | Path, comparison: pd.DataFrame | None = None) -> Path:
+        """Write a self-contained HTML report, with the table from `oz.compare` if one is given."""
         from occzoo.display.report import write_report
 
-        return write_report(self, path)
+        return write_report(self, path, comparison)
 
     def __repr__(self) -> str:
         settings = self.draws.settings

@@ -132,17 +132,19 @@ class Predictions:
         except BadRow as error:
             raise InputError(f"{error}, in row {error.row + 1} of the new data.") from None
 
+    def chunk_size(self, n_draws: int) -> int:
+        return max(1, _CELLS_AT_ONCE // (n_draws * max(self.quantity.width, len(self.predictors))))
+
+    def at(self, rows: Rows, chunk: np.ndarray) -> np.ndarray:
+        """The quantity at some rows: draw by row by output."""
+        frames = {owner: frame.iloc[chunk] for owner, frame in rows.frames.items()}
+        eta = {key: self._eta(key, frames[predictor.owner]) for key, predictor in self.predictors.items()}
+        return np.moveaxis(self.quantity.compute(eta), 0, -1)
+
     def chunks(self, rows: Rows, progressbar: bool = False) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        """Row numbers, and the quantity there: draw by row by output."""
-        usable = np.flatnonzero(rows.usable)
-        width = max(self.quantity.width, len(self.predictors))
-        size = max(1, _CELLS_AT_ONCE // (len(self._values) * width))
-        starts = range(0, len(usable), size)
-        for first in progress(starts, "Predicting", progressbar and len(starts) > 1):
-            chunk = usable[first : first + size]
-            frames = {owner: frame.iloc[chunk] for owner, frame in rows.frames.items()}
-            eta = {key: self._eta(key, frames[predictor.owner]) for key, predictor in self.predictors.items()}
-            yield chunk, np.moveaxis(self.quantity.compute(eta), 0, -1)
+        usable, size = np.flatnonzero(rows.usable), self.chunk_size(len(self._values))
+        for first in progress(range(0, len(usable), size), "Predicting", progressbar and len(usable) > size):
+            yield usable[first : first + size], self.at(rows, usable[first : first + size])
 
     def statistics(self, rows: Rows, progressbar: bool = False) -> np.ndarray:
         """Row by output by statistic."""
@@ -152,7 +154,9 @@ class Predictions:
         return statistics
 
     def table(self, rows: Rows, progressbar: bool = False) -> pd.DataFrame:
-        statistics = self.statistics(rows, progressbar)
+        return self.as_table(rows, self.statistics(rows, progressbar))
+
+    def as_table(self, rows: Rows, statistics: np.ndarray) -> pd.DataFrame:
         n_rows, n_outputs, _ = statistics.shape
         table = rows.ids.iloc[np.repeat(np.arange(n_rows), n_outputs)].reset_index(drop=True)
         for name, labels in self.quantity.outputs.items():
@@ -180,9 +184,9 @@ class Predictions:
         )
         return xr.DataArray(values, coords, [*leading, *sizes, *self._axes()])
 
-    def grid(self, rows: Rows, outside: np.ndarray, progressbar: bool = False) -> xr.Dataset:
+    def as_grid(self, rows: Rows, statistics: np.ndarray, outside: np.ndarray) -> xr.Dataset:
         assert rows.grid is not None
-        statistics = np.moveaxis(self.statistics(rows, progressbar), -1, 0)
+        statistics = np.moveaxis(statistics, -1, 0)
         layers = {
             name: self._labelled(values, rows, {})
             for name, values in zip(STATISTICS, statistics, strict=True)

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy.special import chdtrc
 
 from occzoo.likelihood.entry import Function
 from occzoo.predictors.smooths import Smooth
+from occzoo.results.residuals import binned, quantile_bins
 from occzoo.zoo.binding import BoundModel
 from occzoo.zoo.structure import Key
 
@@ -71,15 +71,11 @@ def small_bases(bound: BoundModel, working: np.ndarray, smooths: list[Smoothness
 
 
 def _pattern_left(bound: BoundModel, working: np.ndarray, smooth: Smoothness) -> float:
-    """The p-value that the likelihood's slope by the predictor averages zero in bins finer than the basis."""
+    """The p-value that the residuals average zero in bins finer than the basis."""
     predictor, term = bound.predictors[smooth.key], smooth.term
     used = bound.used(predictor)
-    frame, scores = bound.frame(predictor)[used], bound.likelihood.scores(predictor, working)[used]
-    scores = scores * term.weight(frame)
+    frame, residuals = bound.frame(predictor)[used], bound.likelihood.scores(predictor, working[None])[used]
     points = pd.DataFrame(term.points(frame))
     n_bins = int(min(3 * len(term.sizes) + 10, max(len(frame) / 8, 1)) ** (1 / points.shape[1]))
-    bins = [np.ceil(points[column].rank(pct=True) * n_bins) for column in points]
-    sums = pd.DataFrame({"sum": scores, "squares": scores**2, "sizes": np.abs(scores)}).groupby(bins).sum()
-    # Both estimate the variance. The squares alone fall far short in a bin where every site is occupied.
-    variances = np.maximum(sums["squares"], sums["sizes"] / 2)
-    return float(chdtrc((variances > 0).sum(), (sums["sum"] ** 2 / variances).sum()))
+    bins = points.groupby([quantile_bins(points[column], n_bins) for column in points]).ngroup().to_numpy()
+    return binned(residuals * term.weight(frame), bound.sites_of_rows(predictor)[used], bins, bins).p_value

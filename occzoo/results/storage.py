@@ -12,8 +12,8 @@ from occzoo.errors import InputError
 from occzoo.files import replacing
 from occzoo.inference.sampling import Draws
 from occzoo.inference.settings import Settings
+from occzoo.predictors.encoding import decode, encode
 from occzoo.results.datatree import as_datatree, by_process
-from occzoo.results.encoding import decode, encode
 from occzoo.results.fit import Fit
 from occzoo.survey import Survey
 from occzoo.zoo.binding import BoundModel

@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -34,11 +34,14 @@ class Part:
 
 
 class Likelihood:
-    def __init__(self, bound: "BoundModel") -> None:
+    def __init__(self, bound: "BoundModel", collapse: bool = True) -> None:
+        """Without `collapse`, each visit keeps a row of its own, and so a residual of its own."""
         self.bound = bound
         self.coefficients = Coefficients(bound.parameters)
         self._dense: dict[tuple[int, bytes], tuple[np.ndarray, ...]] = {}
         visits = [bound.visits(component) for component in bound.components]
+        if not collapse:
+            visits = [replace(own, design_row=np.arange(len(own.y))) for own in visits]
         cells = max(
             len(component.state.states) * max(own.design_row.max(initial=0) + 1, own.n_units) / bound.n_sites
             for component, own in zip(bound.components, visits, strict=True)
@@ -129,14 +132,18 @@ class Likelihood:
             yield sites, np.where(surveyed[sites], total, 0.0)
 
     def scores(self, predictor: Predictor, working: np.ndarray) -> np.ndarray:
-        """The log-likelihood's derivative by the predictor at each row. Collapsed visits count at the first."""
+        """The log-likelihood's derivative by the predictor at each row, averaged over draws.
+
+        Collapsed visits count at the first of them.
+        """
         scores = np.zeros(len(self.bound.frame(predictor)))
         for part in (part for block in self.blocks for part in block if predictor.key in part.linear):
             program, (step, rows) = Program([part.forward + part.backward]), part.linear[predictor.key]
-            program[self.coefficients.working][:] = working
-            program()
-            np.add.at(scores, rows, program[step.d_eta][step.row, : len(rows)])
-        return scores
+            for draw in working:
+                program[self.coefficients.working][:] = draw
+                program()
+                scores += np.bincount(rows, program[step.d_eta][step.row, : len(rows)], len(scores))
+        return scores / len(working)
 
     def expected(self, part: Part, working: np.ndarray, values: np.ndarray) -> np.ndarray:
         """The mean of state-by-output `values` given each site's records: draw by output by slot by site."""

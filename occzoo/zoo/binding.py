@@ -59,8 +59,9 @@ class BoundModel:
         ]
         self.parameters = Parameters(blocks, as_prior_table(model.priors))
 
-    def __reduce__(self) -> Any:
-        return BoundModel, (self.model, self.survey, self.designs)
+    def __getstate__(self) -> dict[str, Any]:
+        """Without the likelihood, and without what is keyed by this process's object ids."""
+        return {name: value for name, value in vars(self).items() if name != "likelihood"} | {"_columns": {}}
 
     def with_y(self, y: np.ndarray) -> "BoundModel":
         """The same designs and priors with other records, on no more visits than before."""
@@ -108,13 +109,17 @@ class BoundModel:
             return visited
         return np.bincount(self.unit_of_visit[visited], minlength=self.n_sites * self.n_slots) > 0
 
+    def covariates(self, predictor: Predictor, columns: list[str], needed: bool = True) -> pd.DataFrame:
+        """Columns at the predictor's rows. If they are `needed`, a gap in a row that is used is an error."""
+        return self.survey.covariates(
+            self.level(predictor), columns, predictor.owner, self.used(predictor) & needed
+        )
+
     def frame(self, predictor: Predictor) -> pd.DataFrame:
         """The predictor's covariates. Predictors that see the same values share one frame."""
         if predictor.key not in self._frames:
             level, columns = self.level(predictor), predictor.formula.columns
-            frame = self.survey.covariates(
-                level, columns, species=predictor.owner, needed=self.used(predictor)
-            )
+            frame = self.covariates(predictor, columns)
             first = self._frames.setdefault((level, tuple(columns)), frame)
             self._frames[predictor.key] = first if first.equals(frame) else frame
         return self._frames[predictor.key]
@@ -149,6 +154,10 @@ class BoundModel:
         if self.level(predictor) == "visit":
             return describe_visit(self.survey, row)
         return f"site {self.survey.sites.index[row // self.n_slots]!r}"
+
+    def sites_of_rows(self, predictor: Predictor) -> np.ndarray:
+        by_visit = self.level(predictor) == "visit"
+        return self.survey.site_index if by_visit else np.arange(self.n_sites).repeat(self.n_slots)
 
     def columns(self, predictor: Predictor) -> list[Columns]:
         """The predictor's working columns, with positions counted from its first parameter."""

@@ -20,6 +20,7 @@ from occzoo.zoo.structure import Component, Predictor, Process, Quantities
 
 if TYPE_CHECKING:
     import pymc as pm
+    from matplotlib.figure import Figure
 
     from occzoo.results.fit import Fit
 
@@ -115,6 +116,12 @@ class Model(ABC):
 
         bound, rng = BoundModel(self, survey), generator(seed, "simulate")
         return simulate_survey(bound, true_values(bound, coefficients, rng), rng)
+
+    def plot_prior(self, survey: Survey, seed: int = 0) -> "Figure":
+        """What the priors alone predict for each process at the survey's sites."""
+        from occzoo.display.priors import plot_prior
+
+        return plot_prior(BoundModel(self, survey), seed)
 
     def build(self, survey: Survey) -> "pm.Model":
         """The PyMC model, for those who extend it. Its `coefficients` are in the user's units."""

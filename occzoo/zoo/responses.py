@@ -32,6 +32,10 @@ class Response:
     accepts: Callable[[Survey], np.ndarray]  # which cells of y are of this kind
     takes_trials: bool = False
 
+    def detections(self, survey: Survey) -> Callable[[np.ndarray], np.ndarray]:
+        """What turns any records of this survey into amounts detected: 0 where none was, or none was recorded."""
+        return np.nan_to_num
+
     def check(self, survey: Survey, model: str) -> None:
         if not self.takes_trials and (by_species(survey, "trials", survey.species) != 1).any():
             raise InputError(f"{model} needs a record for each visit, not totals out of `trials` visits.")

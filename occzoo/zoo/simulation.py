@@ -37,8 +37,14 @@ def true_values(
     parameters = bound.parameters
     if coefficients is None:
         return parameters.to_user(draw_from_prior(bound, 1, rng))[0]
-    values = parameters.read(coefficients)
-    drawn = with_new_effects(bound, parameters.to_working(np.nan_to_num(values)[None]), rng)[0]
+    return completed(bound, parameters.read(coefficients), rng)
+
+
+def completed(bound: BoundModel, values: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """The values, with the effects that they leave out drawn given their scale."""
+    if not np.isnan(values).any():
+        return values
+    drawn = with_new_effects(bound, bound.parameters.to_working(np.nan_to_num(values)[None]), rng)[0]
     return np.where(np.isnan(values), drawn, values)
 
 

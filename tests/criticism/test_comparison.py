@@ -1,13 +1,19 @@
 import arviz as az
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 
 import occzoo as oz
+from occzoo.criticism import refits
+from occzoo.criticism.kfold import assign_folds
+from occzoo.inference.batches import InProcess
+from occzoo.inference.sampling import sample
 from tests.cases import CASES
-from tests.conftest import quick_fit
+from tests.conftest import fit_at, quick_fit
 
 MODEL, (SURVEY, _) = CASES["joint 2"].model, CASES["joint 2"].survey(120)
+PLAIN = {("occupancy", "", "Intercept"): 0, ("detection", "", "Intercept"): 0}
 
 
 def reread(change):
@@ -27,6 +33,81 @@ def test_loo_and_compare_agree_with_arviz(fit):
     expected = az.compare({name: each.to_arviz() for name, each in fits.items()}, round_to="none")
     numbers = ["rank", "elpd", "elpd_diff", "dse", "weight"]
     assert_allclose(oz.compare(fits)[numbers], expected[numbers], atol=1e-3)
+
+
+def test_loo_agrees_with_exact_leave_one_out():
+    survey, _ = CASES["occupancy"].survey(25, n_visits=4)
+    fit = quick_fit(oz.Occupancy("~ x"), survey, draws=2000)
+    exact = fit.kfold(k=24, executor=InProcess())
+    assert_allclose(fit.loo().elpd_i, exact.elpd_i, atol=0.06)
+    assert fit.loo().elpd == pytest.approx(exact.elpd, abs=0.15)
+
+
+def test_compare_mends_high_pareto_k_or_says_that_it_cannot():
+    y = np.random.default_rng(0).random((20, 60)) < np.r_[0.95, [0.1] * 19][:, None]
+    survey = oz.design(20, visits=60).with_y(y.reshape(-1, 1))
+    fits = {name: quick_fit(oz.Occupancy(detection=name), survey, draws=1000) for name in ("~ 1", "~ visit")}
+    with pytest.warns(oz.OcczooWarning, match="ranking is unreliable"):
+        unmended = oz.compare(fits, refit=0)
+    mended, exact = oz.compare(fits), fits["~ 1"].loo(refit=1)
+    assert unmended["diag_elpd"].ne("").all() and mended["diag_elpd"].eq("").all()
+    assert exact.refitted == ("1",) and mended.loc["~ 1", "elpd"] == exact.elpd < unmended.loc["~ 1", "elpd"]
+
+
+def test_a_held_out_response_does_not_leak(monkeypatch):
+    seen = []
+    monkeypatch.setattr(
+        refits, "sample", lambda bound, settings: seen.append(sample(bound, settings)) or seen[-1]
+    )
+    survey, _ = CASES["occupancy"].survey(20)
+    flipped = survey.with_y(
+        np.where((survey.visits["site"] == "s5").to_numpy()[:, None], 1 - survey.y, survey.y)
+    )
+    scores = [
+        quick_fit(oz.Occupancy("~ s(x, k=4) + (1|site)"), each).kfold(2, executor=InProcess())
+        for each in (survey, flipped)
+    ]
+    same = [np.array_equal(seen[fold].values, seen[2 + fold].values) for fold in (0, 1)]
+    assert same == [fold == scores[0].folds["s5"] for fold in (0, 1)]
+
+
+def test_folds_follow_groups_and_blocks_whatever_the_order():
+    sites = pd.DataFrame(
+        {
+            "site": range(60),
+            "east": np.arange(60) // 20 * 100.0,
+            "north": np.arange(60.0) % 20,
+            "park": list("abcdef") * 10,
+        }
+    )
+    fit, other = (
+        fit_at(oz.Occupancy(), oz.design(t, visits=2).with_y(np.ones((120, 1))), PLAIN)
+        for t in (sites, sites[::-1])
+    )
+    by_id = sites.set_index(sites["site"].astype(str))
+    assert assign_folds(fit, 3, 0, "park", None).groupby(by_id["park"]).nunique().eq(1).all()
+    assert assign_folds(fit, 3, 0, None, ["east", "north"]).groupby(by_id["east"]).nunique().eq(1).all()
+    assert assign_folds(fit, 4, 0, None, None).equals(assign_folds(other, 4, 0, None, None))
+    with pytest.raises(oz.InputError, match="from 2 to 6"):
+        fit.kfold(7, groups="park")
+
+
+def test_compare_takes_kfold_results(fit):
+    fits = {"joint": fit, "plain": quick_fit(oz.Cooccurrence(), SURVEY)}
+    scores = {name: each.kfold(3, executor=InProcess()) for name, each in fits.items()}
+    assert oz.compare(scores)["elpd"].to_dict() == {name: score.elpd for name, score in scores.items()}
+
+
+def test_stacked_predictions_mix_by_site_id(fit):
+    plain = quick_fit(
+        oz.Cooccurrence("~ x", detection="~ x"), reread(lambda table: table.iloc[::-1]), draws=1000
+    )
+    stacked = oz.predict_stacked(
+        {"a": plain, "b": fit}, "detection", weights={"a": 0.25, "b": 0.75}, species="a"
+    )
+    expected = 0.75 * fit.predict("detection", species="a")["mean"]
+    expected += 0.25 * stacked["site"].map(plain.predict("detection", species="a").set_index("site")["mean"])
+    assert_allclose(stacked["mean"], expected, atol=0.01)
 
 
 def test_sites_are_matched_by_id(fit):

@@ -53,7 +53,8 @@ def test_the_report_is_whole_and_keeps_text_as_text(fit, tmp_path):
     page = fit.report(tmp_path / "report.html").read_text()
     assert ODD not in page + fit._repr_html_() and "&lt;b&gt;$fox^$" in page
     assert all(
-        f"<h2>{title}</h2>" in page for title in ("Data", "Model", "Diagnostics", "Estimates", "Figures")
+        f"<h2>{title}</h2>" in page
+        for title in ("Data", "Model", "Diagnostics", "Estimates", "Figures", "Checks")
     )
     assert "gradient left out" in page and "Warning." in page
     assert set(re.findall(r'(?:src|href)="(.{10})', page)) == {"data:image"}

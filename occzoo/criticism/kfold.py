@@ -1,0 +1,83 @@
+"""K-fold cross-validation by site: random, grouped or in spatial blocks."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from arviz_stats.utils import ELPDDataLOOKFold
+from sklearn.cluster import KMeans
+from sklearn.model_selection import GroupKFold, KFold
+
+from occzoo.criticism.refits import predictive_density, refit_without
+from occzoo.criticism.scores import Records, by_site, totals
+from occzoo.errors import InputError
+from occzoo.inference.batches import Batch
+from occzoo.results.fit import Fit
+from occzoo.results.places import aspect
+from occzoo.seeds import derived_seed
+
+
+@dataclass(kw_only=True, repr=False)
+class KFoldScore(ELPDDataLOOKFold):
+    records: Records
+    folds: pd.Series  # each site's fold
+    scheme: str  # what the score measures; only equal schemes compare
+
+
+def kfold(
+    fit: Fit, k: int, seed: int, groups: str | None, blocks: Sequence[str] | None, batch: Batch
+) -> KFoldScore:
+    folds, survey = assign_folds(fit, k, seed, groups, blocks), fit.survey
+    of_site = folds.reindex(survey.sites.index).to_numpy()
+    held = refit_without(fit, {fold: of_site[survey.site_index] == fold for fold in range(k)}, seed, batch)
+    if held.failures:
+        raise RuntimeError(
+            f"{len(held.failures)} of {k} folds failed, so there is no score. {next(iter(held.failures.values()))}"
+        )
+    surveyed = fit.bound.surveyed_sites()
+    elpd = np.sum([np.where(of_site == fold, values, 0) for fold, values in held.elpd.items()], axis=0)
+    return KFoldScore(
+        **totals(
+            by_site(elpd[surveyed], survey.sites.index[surveyed]),
+            predictive_density(fit.bound, fit.working)[surveyed],
+        ),
+        n_samples=len(fit.pooled),
+        n_folds=k,
+        good_k=None,
+        warning=held.unconverged > 0,
+        records=Records.of(survey),
+        folds=folds,
+        scheme=f"new groups of {groups}" if groups else "new spatial blocks" if blocks else "new sites",
+    )
+
+
+def assign_folds(fit: Fit, k: int, seed: int, groups: str | None, blocks: Sequence[str] | None) -> pd.Series:
+    """Each surveyed site's fold. It depends on ids and covariates, never on row order or responses."""
+    if groups and blocks:
+        raise InputError("Give groups= or blocks=, not both.")
+    if blocks is not None and (isinstance(blocks, str) or len(blocks) != 2):
+        raise InputError("blocks= takes the names of the two coordinates, such as ['east', 'north'].")
+    surveyed, columns = fit.bound.surveyed_sites(), [groups] if groups else list(blocks or [])
+    sites = (
+        fit.survey.covariates("site", columns, needed=surveyed)
+        .set_axis(fit.survey.sites.index)[surveyed]
+        .sort_index()
+    )
+    most = len(sites.drop_duplicates()) if columns else len(sites)
+    if not isinstance(k, int | np.integer) or not 2 <= k <= most:
+        raise InputError(
+            f"k must be a whole number from 2 to {most}, the number of {'groups' if groups else 'sites'}, not {k!r}."
+        )
+    state, folds = derived_seed(seed, "folds"), pd.Series(0, sites.index, name="fold")
+    if blocks:
+        if any(values.dtype.kind not in "iuf" for _, values in sites.items()):
+            raise InputError(f"blocks= needs numeric coordinates, and {list(blocks)} are not.")
+        points = sites.to_numpy(float) * [1, aspect(sites.iloc[:, 1])]
+        return folds + KMeans(k, n_init=10, random_state=state).fit_predict(points)
+    splitter = (GroupKFold if groups else KFold)(k, shuffle=True, random_state=state)
+    for fold, (_, held) in enumerate(
+        splitter.split(sites, groups=pd.factorize(sites[groups])[0] if groups else None)
+    ):
+        folds.iloc[held] = fold
+    return folds

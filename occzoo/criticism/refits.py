@@ -1,0 +1,60 @@
+"""Scoring records that a refit has not seen."""
+
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.special import logsumexp
+
+from occzoo.errors import warn
+from occzoo.inference.batches import Arrays, Batch, Task
+from occzoo.inference.diagnostics import converged
+from occzoo.inference.sampling import sample
+from occzoo.inference.settings import Settings
+from occzoo.results.fit import Fit
+from occzoo.seeds import derived_seed
+from occzoo.zoo.binding import BoundModel
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    elpd: dict[Hashable, np.ndarray]  # by fold, for every site; 0 where nothing was held out
+    failures: dict[Hashable, str]
+    unconverged: int
+
+
+def refit_without(fit: Fit, folds: Mapping[Hashable, np.ndarray], seed: int, batch: Batch) -> HeldOut:
+    """Refit once for each fold, a mask of the visits to hold out."""
+    settings = replace(fit.draws.settings, cores=None)
+    tasks = {
+        name: Task(
+            _score, fit.bound, replace(settings, seed=derived_seed(seed, "fold", str(name))), {"held": held}
+        )
+        for name, held in folds.items()
+    }
+    results, failures = batch.run(tasks, "Refitting")
+    if unconverged := sum(not result["converged"] for result in results.values()):
+        warn(
+            f"{unconverged} of {len(tasks)} refits did not converge, so their scores are doubtful. Fit with more draws."
+        )
+    return HeldOut({name: result["elpd"] for name, result in results.items()}, failures, unconverged)
+
+
+def _score(bound: BoundModel, settings: Settings, held: np.ndarray) -> Arrays:
+    # The formulas learned only from covariates, so blanking the responses leaves nothing to leak.
+    training = bound.with_y(np.where(held[:, None], np.nan, bound.survey.y))
+    draws = sample(training, settings)
+    working = bound.parameters.to_working(draws.values.reshape(-1, len(bound.parameters)))
+    return {
+        "elpd": predictive_density(bound, working, training),
+        "converged": np.array(converged(draws, bound.parameters)),
+    }
+
+
+def predictive_density(bound: BoundModel, working: np.ndarray, known: BoundModel | None = None) -> np.ndarray:
+    """By site, the log of the mean density of the records that `known` lacks, given those that it has."""
+    blocks = bound.likelihood.by_site(working)
+    if known is not None:  # both are cut into the same blocks of sites
+        pairs = zip(blocks, known.likelihood.by_site(working), strict=True)
+        blocks = ((sites, whole - part) for (sites, whole), (_, part) in pairs)
+    return np.concatenate([logsumexp(block, axis=0) for _, block in blocks]) - np.log(len(working))

@@ -1,0 +1,143 @@
+"""Summaries of a survey's records that a model should be able to reproduce."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+
+from occzoo.zoo.binding import BoundModel
+from occzoo.zoo.responses import by_species
+
+MOST_PERIODS = 6  # longer histories are pooled, or nearly every one would be unique
+MOST_SPECIES_IN_PAIRS = 20
+
+
+@dataclass(frozen=True)
+class Statistic:
+    two_sided: bool
+    suggests: str
+
+
+STATISTICS = {
+    "MacKenzie-Bailey": Statistic(
+        False,
+        "Detection histories are too common or too rare. Detection may differ between sites or visits in a way "
+        "that the model lacks, or sites may not be closed.",
+    ),
+    "Freeman-Tukey by site": Statistic(
+        False,
+        "Sites with detections differ more in their totals than the model allows. Add site covariates or "
+        "(1|site) to detection, or let abundance vary.",
+    ),
+    "Freeman-Tukey by visit": Statistic(
+        False,
+        "Some visits or seasons yield more than others. Add date, weather or factor(visit) to detection.",
+    ),
+    "Adjacent repeats": Statistic(
+        True,
+        "Detections follow one another more, or less, often than by chance, so visits are not independent. "
+        "Pool them into longer occasions.",
+    ),
+    "Sites with both": Statistic(
+        True,
+        "The pair shares more, or fewer, sites than the model allows. Add an interaction or a shared covariate.",
+    ),
+    "Visits with both": Statistic(
+        True,
+        "The pair is seen together on more, or fewer, visits than the model allows. Try "
+        'detection_model="joint", or a visit covariate that both follow.',
+    ),
+}
+
+Tallies = dict[str, np.ndarray]  # each has species along its last axis
+
+
+class Summaries:
+    """Statistics of any records with the survey's design. Some compare tallies with their expectations."""
+
+    def __init__(self, bound: BoundModel, detected: Callable[[np.ndarray], np.ndarray]) -> None:
+        survey, self._detected = bound.survey, detected
+        self.species, self._unit = survey.species, np.unique(bound.unit_of_visit, return_inverse=True)[1]
+        visit = survey.visits["visit"].to_numpy()
+        occasions = pd.DataFrame({"season": survey.season_index, "visit": visit})
+        self._occasion = occasions.groupby(list(occasions)).ngroup().to_numpy()
+        rank = np.unique(visit, return_inverse=True)[1]
+        self._period = rank if rank.max() < MOST_PERIODS else rank * MOST_PERIODS // (rank.max() + 1)
+        self._recorded = ~np.isnan(survey.y)
+        self._cohorts = [
+            np.unique(column, return_inverse=True)[1] for column in self._histories(self._recorded).T
+        ]
+        follows = (np.diff(self._unit) == 0) & (np.diff(visit) == 1)
+        self._adjacent = follows[:, None] & self._recorded[1:] & self._recorded[:-1]
+        self._has_totals = bool((by_species(survey, "trials", survey.species) != 1).any())
+        commonest = np.argsort(-(detected(survey.y) > 0).sum(axis=0), kind="stable")[:MOST_SPECIES_IN_PAIRS]
+        self._pairs = np.array(list(combinations(sorted(commonest), 2)), dtype=int).reshape(-1, 2).T
+
+    @staticmethod
+    def _sums(group: np.ndarray, values: np.ndarray, size: int = 0) -> np.ndarray:
+        return np.column_stack([np.bincount(group, column, size) for column in values.T])
+
+    def _histories(self, marks: np.ndarray) -> np.ndarray:
+        """Unit by species: a bit for each period that has a mark."""
+        by_period = self._sums(
+            self._unit * MOST_PERIODS + self._period, marks, int(self._unit.max() + 1) * MOST_PERIODS
+        )
+        return (1 << np.arange(MOST_PERIODS)) @ (by_period.reshape(-1, MOST_PERIODS, marks.shape[1]) > 0)
+
+    def tallies(self, y: np.ndarray) -> Tallies:
+        counts = self._detected(y)
+        by_unit, size = (
+            self._sums(self._unit, counts),
+            (max(each.max() for each in self._cohorts) + 1) << MOST_PERIODS,
+        )
+        kinds = (
+            (cohort << MOST_PERIODS) + history
+            for cohort, history in zip(self._cohorts, self._histories(counts).T, strict=True)
+        )
+        return {
+            "histories": np.column_stack([np.bincount(kind, minlength=size) for kind in kinds]),
+            "by_unit": by_unit,
+            "seen": by_unit > 0,
+            "by_occasion": self._sums(self._occasion, counts),
+        }
+
+    def statistics(self, y: np.ndarray, expected: Tallies) -> dict[str, np.ndarray]:
+        """Each statistic, by species or by pair."""
+        own, seen = self.tallies(y), self._detected(y) > 0
+        # Half a history is added so that one which no replicate happened to show does not decide the test.
+        chi_square = ((own["histories"] - expected["histories"]) ** 2 / (expected["histories"] + 0.5)).sum(
+            axis=0
+        )
+        if_seen = np.maximum(expected["by_unit"] / np.maximum(expected["seen"], 1e-9), 1)
+        by_site = (own["seen"] * (own["by_unit"] ** 0.5 - if_seen**0.5) ** 2).sum(axis=0) / np.maximum(
+            own["seen"].sum(axis=0), 1
+        )
+        # Scaled to the same total, or the number of sites that happen to be occupied would swamp the pattern.
+        scaled = (
+            expected["by_occasion"]
+            * own["by_occasion"].sum(axis=0)
+            / np.maximum(expected["by_occasion"].sum(axis=0), 1e-9)
+        )
+        found = {
+            "MacKenzie-Bailey": chi_square,
+            "Freeman-Tukey by site": by_site,
+            "Freeman-Tukey by visit": ((own["by_occasion"] ** 0.5 - scaled**0.5) ** 2).sum(axis=0),
+        }
+        if self._adjacent.any():
+            after_one = self._adjacent & seen[:-1]
+            found["Adjacent repeats"] = (after_one & seen[1:]).sum(axis=0) / np.maximum(
+                after_one.sum(axis=0), 1
+            )
+        if self._pairs.size:
+            first, second = self._pairs
+            found["Sites with both"] = (own["seen"][:, first] & own["seen"][:, second]).sum(axis=0)
+            if not self._has_totals:
+                found["Visits with both"] = (seen[:, first] & seen[:, second]).sum(axis=0)
+        return found
+
+    def subjects(self, statistic: str) -> list[str]:
+        if not statistic.endswith("with both"):
+            return list(self.species)
+        return [":".join(sorted([self.species[a], self.species[b]])) for a, b in self._pairs.T]

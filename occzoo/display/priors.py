@@ -1,0 +1,51 @@
+"""What the priors say before any data."""
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from occzoo.display import style
+from occzoo.results.prediction import Predictions, find_quantity, quantity_names
+from occzoo.seeds import generator
+from occzoo.zoo.binding import BoundModel
+from occzoo.zoo.simulation import draw_from_prior
+
+_DRAWS, _MOST_ROWS, _MOST_CURVES = 1000, 100, 7
+
+
+def plot_prior(bound: BoundModel, seed: int) -> Figure:
+    rng = generator(seed, "prior")
+    values = bound.parameters.to_user(draw_from_prior(bound, _DRAWS, rng))[None]
+    names = [name for name in quantity_names(bound) if name in bound.model.processes]
+    quantities = [find_quantity(bound, name, None, None, "response") for name in names]
+    figure, axes = style.panels(len(quantities))
+    for ax, quantity in zip(axes, quantities, strict=True):
+        predictions = Predictions(bound, values, quantity)
+        rows = predictions.rows(None)
+        draws = predictions.at(rows, rng.permutation(np.flatnonzero(rows.usable))[:_MOST_ROWS])
+        positive = not quantity.probability and (draws > 0).all()
+        draws = np.log10(draws) if positive else draws
+        low, high = (0, 1) if quantity.probability else np.quantile(draws, [0.005, 0.995])
+        labels = [", ".join(each) for each in zip(*quantity.outputs.values(), strict=True)] or [""]
+        for at, label in enumerate(labels[:_MOST_CURVES]):
+            ax.hist(
+                draws[..., at].ravel(),
+                np.linspace(low, high, 21).tolist(),
+                density=True,
+                histtype="step",
+                linewidth=1.5,
+                color=style.colour(at),
+                label=style.literal(f" {label}"),
+            )
+        if len(labels) > 1:
+            ax.legend(frameon=False, fontsize=7, loc="lower center")
+        ax.set(
+            xlabel=style.literal(quantity.title + " (log10)" * bool(positive), 34),
+            yticks=[],
+            xlim=(low, high),
+        )
+    axes[0].set_ylabel("Prior density")
+    style.caption(
+        figure,
+        "Prior predictions at the survey's sites and visits. Piles at 0 and 1 mean that the priors are too wide.",
+    )
+    return figure

@@ -1,0 +1,166 @@
+"""Many fits at once, on any concurrent.futures executor, keeping those that finish."""
+
+import hashlib
+import json
+from collections.abc import Callable, Hashable, Iterator, Mapping
+from concurrent.futures import BrokenExecutor, Executor, Future, as_completed
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, field, replace
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from occzoo.errors import InputError, listing, warn
+from occzoo.files import replacing
+from occzoo.inference.settings import Settings, available_cores
+from occzoo.predictors.encoding import encode
+from occzoo.progress import progress
+from occzoo.zoo.binding import BoundModel
+
+Arrays = dict[str, np.ndarray]
+
+
+@dataclass(frozen=True)
+class Task:
+    """`work(bound, settings, **extra)` gives a dict of arrays. The task alone decides its result."""
+
+    work: Callable[..., Arrays]
+    bound: BoundModel
+    settings: Settings
+    extra: Mapping[str, Any] = field(default_factory=dict)
+
+    def key(self) -> str:
+        """A digest of the data, the model, the settings and the code that the result depends on."""
+        arrays: list[np.ndarray] = []
+        settings = asdict(replace(self.settings, cores=None))
+        model, survey = self.bound.model, self.bound.survey.to_state()
+        parts = [
+            self.work.__module__,
+            self.work.__qualname__,
+            model.kind,
+            model.settings(),
+            survey,
+            settings,
+            dict(self.extra),
+        ]
+        digest = hashlib.sha256(json.dumps([_source_digest(), encode(parts, arrays)]).encode())
+        for array in arrays:
+            digest.update(array.tobytes())
+        return digest.hexdigest()[:32]
+
+    def __call__(self) -> Arrays:
+        return self.work(self.bound, self.settings, **self.extra)
+
+
+@cache
+def _source_digest() -> str:
+    files = sorted(Path(__file__).parents[1].rglob("*.py"))
+    return hashlib.sha256(b"".join(path.read_bytes() for path in files)).hexdigest()
+
+
+class InProcess(Executor):
+    """Runs each task as it is submitted. For a handful of fits, that is quicker than starting workers."""
+
+    def submit(self, fn: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future[Any]:
+        future: Future[Any] = Future()
+        try:
+            future.set_result(fn(*args, **kwargs))
+        except Exception as error:
+            future.set_exception(error)
+        return future
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Where fits run, and where they are kept.
+
+    `executor` is any `concurrent.futures.Executor`, or the address of a Dask scheduler; without one, fits run
+    in local processes. With a `store` folder, a batch that is run again does only the fits that it lacks.
+    """
+
+    executor: Executor | str | None = None
+    store: str | Path | None = None
+    progressbar: bool = True
+
+    def run[K: Hashable](
+        self, tasks: Mapping[K, Task], description: str
+    ) -> tuple[dict[K, Arrays], dict[K, str]]:
+        """The results, in the tasks' order, and the error of each task that failed."""
+        folder = None if self.store is None else Path(self.store).expanduser()
+        paths = {name: folder / f"{task.key()}.npz" for name, task in tasks.items()} if folder else {}
+        results = {name: dict(np.load(path)) for name, path in paths.items() if path.exists()}
+        failures: dict[K, str] = {}
+        waiting = {name: task for name, task in tasks.items() if name not in results}
+        for name, future in progress(self._finished(waiting), description, self.progressbar, len(waiting)):
+            try:
+                results[name] = future.result()
+            except Exception as error:
+                failures[name] = f"{type(error).__name__}: {error}"
+                continue
+            if folder:
+                with replacing(paths[name]) as scratch:
+                    np.savez(scratch, allow_pickle=False, **results[name])
+        if failures:
+            warn(
+                f"{len(failures)} of {len(tasks)} fits failed: {listing(failures, 4)}. {next(iter(failures.values()))}"
+            )
+        return {name: results[name] for name in tasks if name in results}, failures
+
+    def _finished[K](self, tasks: Mapping[K, Task]) -> Iterator[tuple[K, Future[Arrays]]]:
+        if isinstance(self.executor, InProcess):
+            yield from ((name, self.executor.submit(task)) for name, task in tasks.items())
+            return
+        lost = []
+        for name, future in self._submit(tasks):
+            if self.executor is None and isinstance(future.exception(), BrokenExecutor):
+                lost.append(name)
+            else:
+                yield name, future
+        # A worker that dies takes the whole local pool with it. Run singly, only the culprit fails again.
+        for name in lost:
+            yield from self._submit({name: tasks[name]})
+
+    def _submit[K](self, tasks: Mapping[K, Task]) -> Iterator[tuple[K, Future[Arrays]]]:
+        if not tasks:
+            return
+        with self._open() as executor:
+            futures = {executor.submit(_on_one_core, task): name for name, task in tasks.items()}
+            try:
+                yield from ((futures[future], future) for future in as_completed(futures))
+            finally:
+                for future in futures:
+                    future.cancel()
+
+    @contextmanager
+    def _open(self) -> Iterator[Executor]:
+        if self.executor is None:
+            import loky  # unlike the standard pool, it works from a script that has no __main__ guard
+
+            single = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
+            yield loky.get_reusable_executor(available_cores(), timeout=120, env=single)
+        elif isinstance(self.executor, str):
+            with _dask_client(self.executor) as client:
+                yield client.get_executor(pure=False)
+        elif hasattr(self.executor, "get_executor"):  # a Dask client, whose own futures are of another kind
+            yield self.executor.get_executor(pure=False)
+        else:
+            yield self.executor
+
+
+def _on_one_core(task: Task) -> Arrays:
+    return replace(task, settings=replace(task.settings, cores=task.settings.cores or 1))()
+
+
+def _dask_client(address: str) -> Any:
+    try:
+        from distributed import Client
+    except ImportError:
+        raise InputError(
+            "A Dask scheduler needs the extra: pip install '.[cluster]' in the occzoo clone."
+        ) from None
+    try:
+        return Client(address, timeout=20, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise InputError(f"No Dask scheduler answers at {address!r}: {error}") from error

@@ -1,0 +1,62 @@
+"""Several models fitted as one batch."""
+
+from collections.abc import Mapping
+from concurrent.futures import Executor
+from pathlib import Path
+from typing import Any
+
+from occzoo.errors import InputError, warn
+from occzoo.inference.batches import Arrays, Batch, Task
+from occzoo.inference.sampling import Draws, complete, sample
+from occzoo.inference.settings import Settings
+from occzoo.results.fit import Fit
+from occzoo.survey import Survey
+from occzoo.zoo.binding import BoundModel
+from occzoo.zoo.model import Model
+
+
+class Fits(dict[str, Fit]):
+    """The fits that finished, by name. `failed` holds the error of each of the others."""
+
+    failed: dict[str, str]
+
+
+def fit_many(
+    models: Mapping[str, Model],
+    survey: Survey,
+    executor: Executor | str | None = None,
+    store: str | Path | None = None,
+    progressbar: bool = True,
+    seed: int = 0,
+    **options: Any,
+) -> Fits:
+    """Fit named models to one survey. Each gives the draws of `model.fit(survey, seed=seed, **options)`."""
+    if not isinstance(models, Mapping):
+        raise InputError("fit_many takes a dict of models, such as {'joint': model, 'plain': other}.")
+    jobs = {name: (model, survey, Settings.read(seed=seed, **options)) for name, model in models.items()}
+    return fit_jobs(jobs, Batch(executor, store, progressbar))
+
+
+def fit_jobs(jobs: Mapping[str, tuple[Model, Survey, Settings]], batch: Batch) -> Fits:
+    tasks, refused = {}, {}
+    for name, (model, survey, settings) in jobs.items():
+        try:
+            bound = BoundModel(model, survey)
+            bound.require_estimable()
+            tasks[name] = Task(_draws, bound, complete(settings, bound.parameters))
+        except InputError as error:
+            refused[name] = f"InputError: {error}"
+            warn(f"{name!r} cannot be fitted. {error}")
+    results, failures = batch.run(tasks, "Fitting")
+    fits = Fits()
+    fits.failed = refused | failures
+    for name, arrays in results.items():
+        fits[name] = Fit(tasks[name].bound, Draws(arrays.pop("values"), arrays, tasks[name].settings))
+        for message in fits[name].warnings:
+            warn(f"{name!r}: {message}")
+    return fits
+
+
+def _draws(bound: BoundModel, settings: Settings) -> Arrays:
+    draws = sample(bound, settings)
+    return {"values": draws.values, **draws.statistics}

@@ -1,0 +1,75 @@
+"""Simulation-based calibration of every model, at 1% over the whole family of tests."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+import occzoo as oz
+from benchmarks.pages import markdown_table
+from occzoo.display.studies import plot_ranks
+from occzoo.likelihood.observations.detection import Detection
+
+SEED, SIMULATIONS, LEVEL = 20261231, 200, 0.01
+FIGURE = Path(__file__).parents[1] / "docs" / "figures" / "calibration.png"
+
+
+class _Forgetful(Detection):
+    def steps(self, visits, states, table):
+        return super().steps(replace(visits, share=np.ones_like(visits.share)), states, table)
+
+
+@dataclass(frozen=True, repr=False)
+class EffortForgotten(oz.Occupancy):
+    """The planted bug: the simulator heeds effort, and the likelihood does not."""
+
+    kind = "effort_forgotten"
+
+    def components(self, survey):
+        return [replace(component, observation=_Forgetful()) for component in super().components(survey)]
+
+
+def design(sites=40, **options):
+    table = pd.DataFrame({"site": range(sites), "x": np.random.default_rng(0).normal(size=sites)})
+    visits = pd.DataFrame({"w": [-1.0, 0.3, 1.2], "effort": [7, 7, 3], "limit": 10.0})
+    return oz.design(table, visits=visits, **options)
+
+
+def cases():
+    yield "Occupancy", oz.Occupancy("~ x", "~ w"), design()
+    for name in ("independent", "joint", "directional"):
+        yield (
+            f"Cooccurrence, {name}",
+            oz.Cooccurrence("~ x", detection="~ w", detection_model=name),
+            design(species=2),
+        )
+    yield "Occupancy, `s(x)`", oz.Occupancy("~ s(x, k=6)"), design()
+
+
+def run():
+    results = {}
+    for name, model, plan in [
+        *cases(),
+        ("Planted bug: effort forgotten", EffortForgotten("~ x", "~ w"), design()),
+    ]:
+        results[name] = oz.calibrate(model, plan, SIMULATIONS, SEED, progressbar=False, draws=500)
+        print(name, results[name].p_values.min(), results[name].p_values.idxmin(), len(results[name].failed))
+    *sound, _ = results.values()
+    n_tests = sum(len(result.p_values) for result in sound)
+    uniform = {name: not r.failed and r.p_values.min() > LEVEL / n_tests for name, r in results.items()}
+    rows = (
+        {
+            "Model": name,
+            "Quantities": len(r.p_values),
+            "Least p": f"{r.p_values.min():.2g}",
+            "Uniform": "yes" if uniform[name] else "**no**",
+        }
+        for name, r in results.items()
+    )
+    joint = pd.DataFrame(
+        {name.replace("`", ""): result.ranks["log-likelihood"] for name, result in results.items()}
+    )
+    plot_ranks(joint, 99).savefig(FIGURE, dpi=90)
+    text = f"There are {n_tests} tests, so a p-value must be above {LEVEL / n_tests:.1e}.\n\n{markdown_table(rows)}"
+    return text, list(uniform.values()) == [True] * len(sound) + [False]
