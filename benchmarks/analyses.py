@@ -4,6 +4,7 @@ import json
 import os
 import sys
 import time
+import warnings
 from pathlib import Path
 
 import occzoo as oz
@@ -30,6 +31,12 @@ def spatial():
     }
     model = oz.Occupancy('~ forest + s(east, north, k=15, bs="ds", m=c(1, 0.5))', priors=priors)
     return model, shared_survey("sim_spatial")
+
+
+def crossbill():
+    with warnings.catch_warnings(action="ignore", category=oz.OcczooWarning):
+        survey = shared_survey("crossbill").drop_missing("date")
+    return oz.Dynamic("~ ele + I(ele^2) + forest", "~ forest", "~ forest", "~ date + I(date^2)"), survey
 
 
 def answer(name):

@@ -44,6 +44,45 @@ def spatial():
     ]
 
 
+def _conditioned(bound, process):
+    """A predictor's columns as occzoo conditions them, so that a peer can have the very same priors."""
+    return bound.columns(next(p for p in bound.predictors.values() if p.process == process))[0].values
+
+
+def crossbill():
+    """Crossbill: a dynamic model of 267 sites in 9 seasons"""
+    bound = BoundModel(*analyses.crossbill())
+    data = {
+        "n_sites": bound.n_sites,
+        "n_seasons": bound.n_slots,
+        "n_visits": len(bound.survey.y),
+        "X_first": _conditioned(bound, "occupancy")[:: bound.n_slots],
+        "X_change": _conditioned(bound, "colonization")[:: bound.n_slots],
+        "W": _conditioned(bound, "detection"),
+        "y": bound.survey.y[:, 0],
+        "unit": bound.unit_of_visit + 1,
+    }
+    return contenders.occzoo("crossbill") + contenders.stan("crossbill", data, repeats=1)
+
+
+def _growth(size, job, sizes):
+    jobs = [_job(job, each) for each in sizes]
+    return markdown_table(
+        {
+            size: f"{each:,}",
+            "ms a gradient": f"{job['gradient']:.3g}",
+            "Relative to the first row": f"{job['gradient'] / jobs[0]['gradient']:.1f}x",
+            "Peak MB": f"{job['peak']:,.0f}",
+        }
+        for each, job in zip(sizes, jobs, strict=True)
+    )
+
+
+def many_seasons():
+    """Seasons: a dynamic model of 300 sites, with a covariate that changes by season"""
+    return _growth("Seasons", "many_seasons", [10, 30, 100])
+
+
 def _job(*arguments):
     usage, output = run([sys.executable, "-m", "benchmarks.scaling", *arguments])
     return json.loads(output) | {"peak": usage.peak_mb}
@@ -67,4 +106,7 @@ def power_run():
     )
 
 
-CASES = {case.__name__: case for case in [chicago, spatial, big_map, camera_records, power_run]}
+CASES = {
+    case.__name__: case
+    for case in [chicago, spatial, crossbill, many_seasons, big_map, camera_records, power_run]
+}

@@ -4,6 +4,7 @@ import json
 import os
 import sys
 import time
+import timeit
 import warnings
 from unittest.mock import patch
 
@@ -15,6 +16,7 @@ import occzoo as oz
 from benchmarks import analyses
 from occzoo.inference import sampling as sampler
 from occzoo.inference.batches import InProcess
+from occzoo.zoo.binding import BoundModel
 
 
 def big_map(cells):
@@ -26,6 +28,32 @@ def big_map(cells):
     predicted = fit.predict("occupancy", table, progressbar=False)
     assert predicted["mean"].isna().equals(table["forest"].isna())
     return {"seconds": time.process_time() - start}
+
+
+def gradient_ms(model, survey):
+    """The least of several timings, which is the one that other work disturbed least."""
+    bound = BoundModel(model, survey)
+    function = sampler.log_posterior(bound, bound.likelihood.coefficients)
+    position = np.random.default_rng(0).normal(0, 0.3, function.size)
+    assert np.isfinite(function(position)[1]).all()
+    return 1000 * min(timeit.repeat(lambda: function(position), number=1, repeat=100))
+
+
+def simulated(model, design):
+    return model.simulate(design, pd.Series(0.2, model.coefficients(design)), seed=1)
+
+
+def many_seasons(seasons):
+    visits = pd.MultiIndex.from_product(
+        [range(300), range(seasons), range(3)], names=["site", "season", "visit"]
+    )
+    visits = visits.to_frame(index=False).assign(rain=lambda table: np.sin(table["season"] + table["site"]))
+    model = oz.Dynamic(colonization="~ rain", extinction="~ rain", detection="~ visit")
+    return {
+        "gradient": gradient_ms(
+            model, simulated(model, oz.design(pd.DataFrame({"site": range(300)}), visits=visits))
+        )
+    }
 
 
 def power_run(simulations):

@@ -2,13 +2,13 @@
 
 import hashlib
 import os
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from occzoo.errors import InputError, suggestion
-from occzoo.survey import Survey, read_survey
+from occzoo.survey import Survey, read_survey, read_table
 
 
 @dataclass(frozen=True)
@@ -17,7 +17,16 @@ class Dataset:
     credit: str
     url: str  # of the folder, at a fixed commit
     files: Mapping[str, tuple[str, str]]  # read_survey's table argument -> file name, SHA-256
-    roles: Mapping[str, Any] = field(default_factory=dict)
+    read: Callable[..., Survey] = read_survey
+
+
+def _read_chicago_seasons(detections: Path, sites: Path) -> Survey:
+    species = ["Coyote", "Opossum", "Raccoon"]
+    daily = read_survey(detections, site="StationID", visit="Date", species=species, season_order="file")
+    described = read_table(sites, ids=["StationID"])["StationID"]
+    return daily.select(sites=daily.sites.index.isin(described)).with_covariates(
+        sites=sites, site="StationID"
+    )
 
 
 _GITHUB = "https://raw.githubusercontent.com"
@@ -38,6 +47,22 @@ DATASETS = {
             ),
         },
     ),
+    "chicago_seasons": Dataset(
+        description="Daily camera detections of coyote, opossum and raccoon at 103 Chicago sites in 13 seasons.",
+        credit="Fidino, Simonis and Magle, Methods in Ecology and Evolution; github.com/mfidino/dcom.",
+        url=f"{_GITHUB}/mfidino/dcom/13bfe2b960a1bd32830f4e300d8532f8859f5c89/data/",
+        files={
+            "detections": (
+                "fidino_sp_data.csv",
+                "fc8e5564e83738278a6df9cae45097a0b0a3c6653b1f91328350889ca7e1020d",
+            ),
+            "sites": (
+                "fidino_covariate_data.csv",
+                "cf9c4caf002f615d536bcbd71a426e294fd71d5b286dcd07c67cc75f34d734ed",
+            ),
+        },
+        read=_read_chicago_seasons,
+    ),
 }
 
 
@@ -47,7 +72,7 @@ def load(name: str) -> Survey:
     Files are looked for in `$OCCZOO_DATA/<name>/`, then in the user's cache, and else downloaded.
     """
     tables: dict[str, Any] = fetch(name)
-    return read_survey(**tables, **DATASETS[name].roles)
+    return DATASETS[name].read(**tables)
 
 
 def fetch(name: str) -> dict[str, Path]:

@@ -45,6 +45,14 @@ def cases():
             design(species=2),
         )
     yield "Occupancy, `s(x)`", oz.Occupancy("~ s(x, k=6)"), design()
+    yield "Dynamic", oz.Dynamic("~ x", "~ x", "~ 1", "~ w"), design(30, seasons=4)
+    yield "Autologistic", oz.Autologistic("~ x", "~ 1", "~ w"), design(30, seasons=4)
+    for name in ("independent", "joint", "directional"):
+        yield (
+            f"DynamicCooccurrence, {name}",
+            oz.DynamicCooccurrence(detection_model=name),
+            design(20, species=2, seasons=3),
+        )
 
 
 def run():

@@ -2,6 +2,7 @@
 
 import time
 import warnings
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -35,6 +36,9 @@ def cases():
         1.02,
         0.002,
     )
+    yield "Crossbill, 9 seasons", *analyses.crossbill(), 1.01, 0.001
+    chicago = oz.read_spec(Path(__file__).parents[1] / "models" / "chicago_seasons.toml")
+    yield "Chicago, 3 species in 13 seasons", chicago.model, chicago.survey, 1.01, 0.001
 
 
 def run():

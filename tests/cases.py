@@ -40,6 +40,8 @@ class Case:
         visits, sites = self.design(n_sites, n_visits, seed)
         table = visits.merge(pd.DataFrame({"species": list(self.species), "y": 0.0}), how="cross")
         missed = (np.random.default_rng(seed + 1).random(len(table)) < gaps) | (table["site"] == "s2")
+        if self.seasons:  # a site that joins late, one that skips a season, and one that stops early
+            missed |= table["site"] == table["season"].map({1: "s1", 2: "s3", self.seasons: "s6"})
         design = oz.read_survey(table.assign(y=table["y"].mask(missed)), sites)
         coefficients = self.coefficients(design, seed)
         return self.model.simulate(design, coefficients, seed), coefficients
@@ -56,6 +58,18 @@ def cooccurrence(detection_model, species, **formulas):
     return Case(
         oz.Cooccurrence(detection_model=detection_model, **formulas), oracle.presence_paths, record, species
     )
+
+
+def dynamic(detection_model, species, seasons, **formulas):
+    formulas = {
+        "occupancy": "~ x",
+        "colonization": "~ x + u",
+        "extinction": "~ u",
+        "detection": "~ w",
+    } | formulas
+    record = oracle.jointly if detection_model == "joint" else oracle.one_by_one
+    model = oz.DynamicCooccurrence(detection_model=detection_model, **formulas)
+    return Case(model, oracle.dynamic_paths, record, species, seasons)
 
 
 HIGHER_ORDER = {"*": "~ 1", "b:a": "~ x", "a:b:c": "~ 1"}
@@ -78,4 +92,19 @@ CASES = {
         "directional", "abc", detection_interaction={"b|a": "~ w", "b|c": "~ 1"}
     ),
     "directional 4": cooccurrence("directional", "abcd", interaction=HIGHER_ORDER),
+    "dynamic": Case(
+        oz.Dynamic("~ x + u", "~ u", "~ x + u", "~ w"), oracle.dynamic_paths, oracle.one_by_one, seasons=4
+    ),
+    "dynamic, steady": Case(
+        oz.Dynamic("~ x", "~ x", "~ 1", "~ w"), oracle.dynamic_paths, oracle.one_by_one, seasons=3
+    ),
+    "autologistic": Case(
+        oz.Autologistic("~ x + u", "~ u", "~ w"), oracle.autologistic_paths, oracle.one_by_one, seasons=3
+    ),
+    "autologistic, steady": Case(
+        oz.Autologistic("~ x", "~ x", "~ w"), oracle.autologistic_paths, oracle.one_by_one, seasons=3
+    ),
+    "dynamic independent 3": dynamic("independent", "abc", 3, extinction_interaction={"a|c": "~ u"}),
+    "dynamic joint 2": dynamic("joint", "ab", 3, colonization="~ x", extinction="~ 1"),
+    "dynamic directional 2": dynamic("directional", "ab", 3, colonization_interaction="~ u"),
 }

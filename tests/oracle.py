@@ -51,6 +51,34 @@ def independent_slots(states):
 presence_paths = independent_slots(community)
 
 
+def markov_paths(chance):
+    """`chance(logit, name, last, left, entered)` is that of a species being present after the state `last`."""
+
+    def paths(logit, species, slots):
+        first = community(logit, species, slots[0])
+        for path in product(first, repeat=len(slots)):
+            p = first[path[0]]
+            for t, name in product(range(1, len(slots)), species):
+                present = chance(logit, name, path[t - 1], slots[t - 1], slots[t])
+                p *= present if name in path[t] else 1 - present
+            yield path, p
+
+    return paths
+
+
+@markov_paths
+def dynamic_paths(logit, name, last, left, entered):
+    process = "extinction" if name in last else "colonization"
+    shifts = sum(logit(f"{process}_interaction", f"{name}|{other}", left) or 0 for other in last)
+    change = expit(logit(process, name, left) + shifts)
+    return 1 - change if name in last else change
+
+
+@markov_paths
+def autologistic_paths(logit, name, last, left, entered):
+    return expit(logit("occupancy", name, entered) + (name in last) * logit("autologistic", name, entered))
+
+
 def one_by_one(logit, row, z, y):
     total = 1.0
     for name, seen in y.items():

@@ -132,8 +132,10 @@ def test_blocks_of_sites_do_not_change_the_likelihood(case, monkeypatch):
 
 
 def reread(survey, change):
-    table = survey.to_frame().drop(columns="x", errors="ignore")
-    return oz.read_survey(change(table), survey.sites[["x"]].reset_index().iloc[::-1])
+    table = survey.to_frame().drop(columns=["x", "u"], errors="ignore")
+    slots = [name for name in ("site", "season", "unit") if name in table]
+    by_slot = survey.covariates(slots[-1], [*slots, "u"]).iloc[::-1] if len(slots) > 1 else None
+    return oz.read_survey(change(table), survey.sites[["x"]].reset_index().iloc[::-1], by_slot)
 
 
 def test_row_order_unused_columns_and_visit_numbers_change_nothing(case):
@@ -215,8 +217,8 @@ def test_one_row_of_new_data_repeats_the_fitted_value(fit):
 
 def test_a_site_never_surveyed_keeps_its_row(fit):
     assert fit.model.log_likelihood(fit.survey, fit.summary()["median"])["s2"] == 0
-    newdata = fit.survey.covariates("season", ["site", "x"]).query("site == 's2'")
     if not fit.survey.seasons:
+        newdata = fit.survey.covariates("season", ["site", "x"]).query("site == 's2'")
         presence = fit.presence().query("site == 's2'")
         assert_allclose(presence["mean"], fit.predict("occupancy", newdata)["mean"], atol=1e-10)
     loo = fit.loo()

@@ -10,6 +10,7 @@ import pandas as pd
 import xarray as xr
 from arviz_stats import compare as arviz_compare
 
+from occzoo.criticism.forecasts import ForecastScore
 from occzoo.criticism.kfold import KFoldScore
 from occzoo.criticism.loo import Loo, loo
 from occzoo.criticism.scores import Records
@@ -30,7 +31,7 @@ def compare(
     """ArviZ's table for named fits to the same records, best first, with sites matched by id.
 
     A fit is scored by LOO, with exact refits for up to `refit` sites at which importance sampling fails.
-    The result of `fit.loo()` or `fit.kfold()` can stand in for a fit.
+    The result of `fit.loo()`, `fit.kfold()` or `fit.forecast_score()` can stand in for a fit.
     """
     if not isinstance(fits, Mapping) or len(fits) < 2:
         raise InputError("compare takes a dict of two or more fits, such as {'joint': fit, 'plain': other}.")
@@ -56,7 +57,7 @@ def compare(
 
 def _require_comparable(fits: Mapping[str, Any]) -> None:
     for name, fit in fits.items():
-        if not isinstance(fit, Fit | Loo | KFoldScore):
+        if not isinstance(fit, Fit | Loo | KFoldScore | ForecastScore):
             raise InputError(
                 f"{name!r} is a {type(fit).__name__}, not a fit or the result of fit.loo() or fit.kfold()."
             )

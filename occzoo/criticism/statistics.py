@@ -12,6 +12,7 @@ from occzoo.zoo.responses import by_species
 
 MOST_PERIODS = 6  # longer histories are pooled, or nearly every one would be unique
 MOST_SPECIES_IN_PAIRS = 20
+_RARE = 2  # expected sites
 
 
 @dataclass(frozen=True)
@@ -106,9 +107,11 @@ class Summaries:
     def statistics(self, y: np.ndarray, expected: Tallies) -> dict[str, np.ndarray]:
         """Each statistic, by species or by pair."""
         own, seen = self.tallies(y), self._detected(y) > 0
-        # Half a history is added so that one which no replicate happened to show does not decide the test.
-        chi_square = ((own["histories"] - expected["histories"]) ** 2 / (expected["histories"] + 0.5)).sum(
-            axis=0
+        chi_square = np.array(
+            [
+                self._chi_square(*pair)
+                for pair in zip(own["histories"].T, expected["histories"].T, strict=True)
+            ]
         )
         if_seen = np.maximum(expected["by_unit"] / np.maximum(expected["seen"], 1e-9), 1)
         by_site = (own["seen"] * (own["by_unit"] ** 0.5 - if_seen**0.5) ** 2).sum(axis=0) / np.maximum(
@@ -136,6 +139,17 @@ class Summaries:
             if not self._has_totals:
                 found["Visits with both"] = (seen[:, first] & seen[:, second]).sum(axis=0)
         return found
+
+    @staticmethod
+    def _chi_square(observed: np.ndarray, expected: np.ndarray) -> float:
+        """Rare histories would add only noise, so they are pooled by their number of detections."""
+        cell = np.arange(len(expected))
+        pooled = np.where(
+            expected < _RARE, len(cell) + np.bitwise_count(cell % (1 << MOST_PERIODS)).astype(int), cell
+        )
+        observed, expected = np.bincount(pooled, observed), np.bincount(pooled, expected)
+        # Half a history is added so that a cell which no replicate happened to fill does not decide the test.
+        return float(((observed - expected) ** 2 / (expected + 0.5)).sum())
 
     def subjects(self, statistic: str) -> list[str]:
         if not statistic.endswith("with both"):

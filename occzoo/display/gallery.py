@@ -46,6 +46,11 @@ def _drawings(fit: Fit) -> Iterator[tuple[str, Callable[[], Figure]]]:
     if 0 < fit.bound.parameters.table["role"].isin(["intercept", "slope"]).sum() <= MOST_ROWS:
         yield "Coefficients", fit.plot_coefficients
     covariates = fit.covariates
+    known = all(
+        fit.bound.evaluable_units(each)[fit.bound.surveyed_sites()].all() for each in fit.bound.components
+    )
+    if "colonization" in fit.model.quantities and known and len(fit.survey.species) <= _MOST_PANELS:
+        yield "Occupancy by season", fit.plot_trajectory
     for key, term in smooth_terms(fit):
         yield (
             f"{' '.join(key).strip().replace('_', ' ').capitalize()}: {term.name}",
@@ -60,6 +65,7 @@ def _drawings(fit: Fit) -> Iterator[tuple[str, Callable[[], Figure]]]:
             for names in Predictions(fit.bound, fit.draws.values, found, groups="drop").covariates().values()
             for name in names
         }
+        used -= {"season"} if found.first_season else set()
         for covariate in (name for name in covariates if name in used and found.n_outputs <= _MOST_PANELS):
             title = (
                 found.title

@@ -37,7 +37,7 @@ def plot_prior(bound: BoundModel, seed: int) -> Figure:
                 label=style.literal(f" {label}"),
             )
         if len(labels) > 1:
-            ax.legend(frameon=False, fontsize=7, loc="lower center")
+            ax.legend(frameon=False, fontsize=7, loc="upper center")
         ax.set(
             xlabel=style.literal(quantity.title + " (log10)" * bool(positive), 34),
             yticks=[],

@@ -89,6 +89,10 @@ class StateProcess(ABC):
     def simulate(self, eta: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """States, slot by site by species, from `eta`, predictor by slot by site."""
 
+    def slots_read(self, predictor: int, n_slots: int) -> int:
+        """How many of the first slots the kernel reads of a predictor, and writes its gradient for."""
+        return n_slots
+
     def condition(self, eta: np.ndarray, evidence: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """log P(evidence) and P(state | evidence), for `eta` and log `evidence` by slot and site."""
         _, *units = eta.shape

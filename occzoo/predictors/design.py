@@ -110,6 +110,9 @@ class Design:
             result.append(Columns(spread(columns.values), start + at, offset))
         return result
 
+    def group_names(self) -> list[str]:
+        return [term.name for term in self.terms if isinstance(term, Group)]
+
     def _chosen(self, terms: Collection[str] | None, groups: Mapping[str, str]) -> dict[str, list[str]]:
         """The terms that a prediction sums, with the columns that they then need."""
         chosen = {name: columns for name, columns in self.inputs().items() if terms is None or name in terms}

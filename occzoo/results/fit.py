@@ -19,6 +19,7 @@ from occzoo.results.prediction import Given, Groups, Predictions, Species, find_
 from occzoo.results.rows import NewData
 from occzoo.results.smoothness import Smoothness, small_bases, smoothness
 from occzoo.results.summaries import summary_table
+from occzoo.results.trajectories import Trajectories
 from occzoo.results.typical import Covariate, fitted_covariates
 from occzoo.seeds import generator
 from occzoo.survey import Survey
@@ -152,6 +153,28 @@ class Fit:
         """P(present, given the site's own records), by site and species: 1 where it was seen."""
         return presence_table(self.bound, self.working)
 
+    def trajectory(
+        self,
+        measure: str = "occupancy",
+        given_data: bool = False,
+        by_site: bool = False,
+        species: str | None = None,
+        forecast: int = 0,
+        future: Any = None,
+    ) -> pd.DataFrame:
+        """A dynamic model's "occupancy", "turnover" or "growth" by season, averaged over sites unless `by_site`.
+
+        It is projected from the coefficients alone, or `given_data`. `forecast` adds that many seasons, and
+        `future` is a table of their covariates.
+        """
+        return Trajectories(self.bound, self.pooled, given_data, forecast, future).table(
+            measure, by_site, species
+        )
+
+    def trend(self, given_data: bool = False) -> pd.DataFrame:
+        """By species, the change in occupancy a season: the least-squares slope of each draw's trajectory."""
+        return Trajectories(self.bound, self.pooled, given_data, 0, None).trend()
+
     def simulate(self, seed: int | None = None) -> Survey:
         """A survey of the same design from one posterior draw, with new states. `.truth` holds both."""
         rng = generator(seed, "simulate")
@@ -209,6 +232,12 @@ class Fit:
 
         return kfold(self, k, seed, groups, blocks, Batch(executor, store, progressbar))
 
+    def forecast_score(self, seasons: int = 1, executor: Any = None, store: str | Path | None = None) -> Any:
+        """The density of the last seasons' records under a refit without them, for `oz.compare`."""
+        from occzoo.criticism.forecasts import forecast_score
+
+        return forecast_score(self, seasons, Batch(executor or InProcess(), store))
+
     def check(
         self,
         replicates: int = 400,
@@ -259,6 +288,19 @@ class Fit:
         from occzoo.display.smooths import plot_smooths
 
         return plot_smooths(self, term, process, species, ax)
+
+    def plot_trajectory(
+        self,
+        measure: str = "occupancy",
+        species: str | None = None,
+        forecast: int = 0,
+        future: Any = None,
+        ax: Any = None,
+    ) -> "Figure":
+        """The `trajectory`, projected and given the data, a panel for each species."""
+        from occzoo.display.trajectories import plot_trajectory
+
+        return plot_trajectory(self, measure, species, forecast, future, ax)
 
     def plot_map(
         self,

@@ -8,8 +8,7 @@ import pandas as pd
 import xarray as xr
 
 from occzoo.errors import InputError, listing, suggestion
-from occzoo.predictors.expressions import BadRow
-from occzoo.predictors.groups import Group
+from occzoo.predictors.expressions import BadRow, level_text
 from occzoo.predictors.priors import same_term
 from occzoo.progress import progress
 from occzoo.results.rows import NewData, Rows, new_rows, survey_rows
@@ -91,7 +90,7 @@ class Predictions:
             None if terms is None else find_terms(terms, [n for design in designs for n in design.inputs()])
         )
         self.groups = _read_groups(
-            groups, [t.name for _, t, _ in bound.parameters.terms() if isinstance(t, Group)]
+            groups, [n for design in bound.designs.values() for n in design.group_names()]
         )
         self._redrawn = None
         if {"new", "keep_or_new"} & set(self.groups.values()):
@@ -108,6 +107,19 @@ class Predictions:
         return {owner: list(dict.fromkeys(names)) for owner, names in columns.items()}
 
     def rows(self, newdata: NewData) -> Rows:
+        rows = self._rows(newdata)
+        if not self.quantity.first_season or "season" not in rows.ids:
+            return rows
+        first = (rows.ids["season"].map(level_text) == self.bound.survey.seasons[0]).to_numpy()
+        if newdata is None or isinstance(newdata, Survey):
+            return rows.subset(first)
+        if not first.all():
+            raise InputError(
+                f"{self.quantity.title} describes no later season. For those, use fit.trajectory()."
+            )
+        return rows
+
+    def _rows(self, newdata: NewData) -> Rows:
         if isinstance(newdata, Survey):
             return survey_rows(newdata, self.covariates())
         if newdata is not None:

@@ -32,6 +32,10 @@ class Rows:
             ids, frames, np.all([frame.notna().all(axis=1) for frame in frames.values()], axis=0), grid
         )
 
+    def subset(self, kept: np.ndarray) -> "Rows":
+        frames = {owner: frame[kept].reset_index(drop=True) for owner, frame in self.frames.items()}
+        return Rows(self.ids[kept].reset_index(drop=True), frames, self.usable[kept])
+
     def outside(self, fitted: Mapping[str, Covariate]) -> np.ndarray:
         """Which rows go beyond the fitted range of a covariate. It warns if any do."""
         beyond, ranges = np.zeros(len(self.usable), dtype=bool), {}

@@ -1,8 +1,9 @@
 """A bound model's likelihood as kernel steps, in blocks of sites that fit the processor's cache."""
 
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import repeat
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -68,13 +69,18 @@ class Likelihood:
             np.arange(bound.n_slots)[:, None] + np.arange(sites.start, sites.stop) * bound.n_slots
         ).ravel()
 
+        read = (
+            component.state.slots_read(at, bound.n_slots) for at in range(len(component.state_predictors))
+        )
+        state_rows = [units[: n_slots * n_sites] for n_slots in read]
+
         table = Scratch(len(component.state.states), len(units))
         eta, d_eta = (Scratch(len(component.state_predictors), len(units)) for _ in range(2))
         log_likelihood = Scratch(bound.n_slots, n_sites)
         observed = component.observation.steps(visits, component.state.states, table)
-        linear = self._linear(component.state_predictors, units, eta, d_eta)
+        linear = self._linear(component.state_predictors, state_rows, eta, d_eta)
         linear |= self._linear(
-            component.observation_predictors, rows[observed.rows], observed.eta, observed.d_eta
+            component.observation_predictors, repeat(rows[observed.rows]), observed.eta, observed.d_eta
         )
         forward = [*((linear_forward, step) for step, _ in linear.values()), observed.forward]
         forward.append(component.state.step(eta, d_eta, table, log_likelihood))
@@ -82,10 +88,10 @@ class Likelihood:
         return Part(component, sites, forward, backward, table, log_likelihood, linear)
 
     def _linear(
-        self, predictors: Sequence[Predictor], rows: np.ndarray, eta: Scratch, d_eta: Scratch
+        self, predictors: Sequence[Predictor], their_rows: Iterable[np.ndarray], eta: Scratch, d_eta: Scratch
     ) -> dict[Key, tuple[Linear, np.ndarray]]:
         result = {}
-        for row, predictor in enumerate(predictors):
+        for row, (predictor, rows) in enumerate(zip(predictors, their_rows, strict=False)):
             offset, columns, column_at, weights, weight_at = self._matrices(predictor, rows)
             start = self.bound.parameters.slices[predictor.key].start
             vectors = (self.coefficients.working, self.coefficients.d_working, eta, d_eta)

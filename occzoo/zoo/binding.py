@@ -107,7 +107,16 @@ class BoundModel:
         visited = ~np.isnan(self.records(predictor.members[:1] if alone else component.species)).all(axis=1)
         if self.level(predictor) == "visit":
             return visited
-        return np.bincount(self.unit_of_visit[visited], minlength=self.n_sites * self.n_slots) > 0
+        surveyed = np.bincount(self.unit_of_visit[visited], minlength=self.n_sites * self.n_slots) > 0
+        slot = np.arange(self.n_slots)
+        last = np.where(surveyed.reshape(self.n_sites, -1), slot, -1).max(axis=1, keepdims=True)
+        ranges = {
+            "first": (slot == 0) & (last >= 0),
+            "all": slot <= last,
+            "left": slot < last,
+            "entered": (slot > 0) & (slot <= last),
+        }
+        return np.ravel(ranges.get(self.model.processes[predictor.process].slots, surveyed))
 
     def covariates(self, predictor: Predictor, columns: list[str], needed: bool = True) -> pd.DataFrame:
         """Columns at the predictor's rows. If they are `needed`, a gap in a row that is used is an error."""
@@ -146,6 +155,8 @@ class BoundModel:
             yield
         except InputError as error:
             place = f", at {self._describe(predictor, error.row)}." if isinstance(error, BadRow) else ""
+            if "drop_missing" in str(error) and self.model.processes[predictor.process].slots != "surveyed":
+                place = " A season without visits is still a step, so it needs its covariates too: give them in seasons=."
             raise InputError(
                 f"In the {predictor.process} formula {predictor.formula.text!r}: {error}{place}"
             ) from None
@@ -173,8 +184,16 @@ class BoundModel:
 
     def evaluable_units(self, component: Component) -> np.ndarray:
         """Site by slot: where the covariates say what the state process predicts."""
-        known = [self.designs[p.key].evaluable(self.frame(p)) for p in component.state_predictors]
-        return np.all(known, axis=0).reshape(self.n_sites, self.n_slots)
+        result = np.ones((self.n_sites, self.n_slots), dtype=bool)
+        for predictor in component.state_predictors:
+            known = self.designs[predictor.key].evaluable(self.frame(predictor)).reshape(result.shape)
+            slots = self.model.processes[predictor.process].slots
+            if slots == "first":
+                known = known[:, :1]
+            elif slots in ("left", "entered"):
+                known = np.insert(known[:, :-1] if slots == "left" else known[:, 1:], 0, True, axis=1)
+            result &= known if slots == "surveyed" else np.logical_and.accumulate(known, axis=1)
+        return result
 
     def visits(self, component: Component) -> Visits:
         """Every visit of the survey, as the component's observation process sees it."""

@@ -1,11 +1,16 @@
 """Every model, by the name that specs and saved fits use."""
 
 from occzoo.errors import InputError, suggestion
+from occzoo.zoo.autologistic import Autologistic
 from occzoo.zoo.cooccurrence import Cooccurrence
+from occzoo.zoo.dynamic import Dynamic
+from occzoo.zoo.dynamic_cooccurrence import DynamicCooccurrence
 from occzoo.zoo.model import Model
 from occzoo.zoo.occupancy import Occupancy
 
-MODELS: dict[str, type[Model]] = {model.kind: model for model in (Occupancy, Cooccurrence)}
+MODELS: dict[str, type[Model]] = {
+    model.kind: model for model in (Occupancy, Cooccurrence, Dynamic, Autologistic, DynamicCooccurrence)
+}
 
 
 def model_class(kind: str) -> type[Model]:

@@ -130,7 +130,7 @@ def richness(request: Request) -> Quantity:
     return Quantity(title, _state_predictors(components), compute, {}, _width(components), probability=False)
 
 
-def _possible_states(
+def possible_states(
     component: Component, eta: Eta, given: Mapping[str, bool]
 ) -> tuple[np.ndarray, np.ndarray]:
     """The component's states that agree with `given`, and their probabilities."""
@@ -142,7 +142,7 @@ def _possible_states(
     return states[possible], weights[possible]
 
 
-def _undecided(components: Sequence[Component], given: Mapping[str, bool]) -> list[Component]:
+def undecided(components: Sequence[Component], given: Mapping[str, bool]) -> list[Component]:
     return [component for component in components if not set(component.species) <= set(given)]
 
 
@@ -162,14 +162,14 @@ def detection(request: Request) -> Quantity:
         needed += [component.observation_predictors[row] for row in used]
         if len(used) == 1:  # no other species matters, so any state will do
             given = dict.fromkeys(component.species, True)
-        needed += _state_predictors(_undecided([component], given))
+        needed += _state_predictors(undecided([component], given))
         cases.append((component, at, given, used))
 
     def compute(eta: Eta) -> np.ndarray:
         results = []
         for component, at, given, used in cases:
             own = stack(eta, [component.observation_predictors[row] for row in used])
-            states, weights = _possible_states(component, eta, given)
+            states, weights = possible_states(component, eta, given)
             results.append((weights * _records(component).detection(own, states, at)).sum(axis=0))
         return np.stack(results)
 
@@ -220,13 +220,13 @@ def observed_state(request: Request) -> Quantity:
         factors = []
         for component, rows in zip(request.components, masks, strict=True):
             own = stack(eta, component.observation_predictors)
-            possible = zip(*_possible_states(component, eta, request.given), strict=True)
+            possible = zip(*possible_states(component, eta, request.given), strict=True)
             table = sum(weight * _records(component).observed_states(own, z) for z, weight in possible)
             factors.append(np.asarray(table)[rows])
         return np.prod(factors, axis=0)
 
     needed = [predictor for component in request.components for predictor in component.observation_predictors]
-    needed += _state_predictors(_undecided(request.components, request.given))
+    needed += _state_predictors(undecided(request.components, request.given))
     title = "Probability that a visit records the state" + condition_text(request.given)
     return Quantity(title, needed, compute, {"state": names}, (6 + len(masks)) * len(names))
 

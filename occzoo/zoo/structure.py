@@ -20,6 +20,9 @@ class Process:
     level: Literal["season", "visit"]  # at which the predictor takes a value
     link: Literal["logit", "log", "identity"]
     meaning: str  # of its coefficients, for the report
+    # Which of a site's seasons bear on the likelihood: those surveyed; the first; or, up to the last one
+    # surveyed, all of them, or those that a transition leaves or enters.
+    slots: Literal["surveyed", "first", "all", "left", "entered"] = "surveyed"
 
     def default_priors(self, scale: float) -> tuple[Prior, Prior]:
         """For the predictor at the average site, and for each conditioned column."""
@@ -79,6 +82,7 @@ class Quantity:
     outputs: Mapping[str, Sequence[str]] = field(default_factory=dict)  # the columns that label the outputs
     width: int = 1  # about how many numbers `compute` holds for each draw and row
     probability: bool = True
+    first_season: bool = False  # it describes no other
 
     @property
     def n_outputs(self) -> int:

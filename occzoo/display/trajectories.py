@@ -1,0 +1,53 @@
+"""Occupancy through the seasons."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from occzoo.display import style
+from occzoo.results.fit import Fit
+from occzoo.results.trajectories import MEASURES
+
+
+def plot_trajectory(
+    fit: Fit, measure: str, species: str | None, forecast: int, future: Any, ax: Any
+) -> Figure:
+    kinds = {"Projected": False} | ({} if measure == "turnover" else {"Given the data": True})
+    tables = [
+        fit.trajectory(measure, given, species=species, forecast=forecast, future=future)
+        for given in kinds.values()
+    ]
+    survey, names = fit.survey, [species] if species else fit.survey.species
+    figure, axes = style.panels(len(names), ax, size=(3.8, 3.0), sharey=True)
+    for at, (panel, name) in enumerate(zip(axes, names, strict=True)):
+        projected, *smoothed = (table.iloc[at :: len(names)] for table in tables)
+        x = np.arange(len(projected))
+        style.band(panel, x, projected, style.colour(0), "Projected")
+        for rows in smoothed:
+            style.whiskers(panel, x, rows, style.colour(1), "Given the data")
+        if measure == "occupancy":
+            y, units = survey.y[:, survey.species.index(name)], (fit.bound.n_sites, fit.bound.n_slots)
+            seen, visited = (
+                np.bincount(fit.bound.unit_of_visit, each, np.prod(units)).reshape(units) > 0
+                for each in (y > 0, y >= 0)
+            )
+            naive = seen.sum(axis=0) / np.where(visited.any(axis=0), visited.sum(axis=0), np.nan)
+            panel.plot(naive, "x", color=style.GREY, markersize=4, label="Share with a detection")
+        if forecast:
+            panel.axvspan(len(survey.seasons) - 0.5, x[-1] + 0.5, color="#f0f0f0", zorder=0, label="Forecast")
+        step = -(-len(x) // 16)
+        panel.set_xticks(
+            x[::step], [style.literal(season) for season in projected["season"][::step]], rotation=90
+        )
+        panel.set(
+            title=style.literal(name, 30),
+            xlabel="Season",
+            xlim=(-0.5, x[-1] + 0.5),
+            ylim=(0, None if measure == "growth" else 1),
+        )
+    axes[0].set_ylabel(MEASURES[measure])
+    axes[0].legend(frameon=False, fontsize=8)
+    if ax is None:
+        style.caption(figure, "Averages over the surveyed sites: posterior means with 95% intervals.")
+    return figure
