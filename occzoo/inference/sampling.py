@@ -62,7 +62,14 @@ def _tune_centring(bound: BoundModel, coefficients: Coefficients, settings: Sett
     deviate. The wrong choice makes a funnel. We take the one whose draws are nearest to a normal.
     """
     pilot = replace(
-        settings, chains=2, tune=150, draws=100, target_accept=0.8, max_treedepth=7, adaptation="diag"
+        settings,
+        chains=2,
+        tune=150,
+        draws=100,
+        target_accept=0.8,
+        min_treedepth=0,
+        max_treedepth=7,
+        adaptation="diag",
     )
     positions = _positions(bound, coefficients, pilot)[0].reshape(-1, len(bound.parameters))
     deviates, log_sd = positions[:, coefficients.hierarchy.effects.at], coefficients.log_spreads(positions)
@@ -114,10 +121,13 @@ def _compile_graph(bound: BoundModel) -> Any:
 def complete(settings: Settings, parameters: Parameters) -> Settings:
     """The settings with the model's own defaults filled in."""
     hierarchical = (parameters.roles == "effect").any()
+    several_scales = int((parameters.roles == "scale").sum() > 1)
     return replace(
         settings,
         tune=settings.tune or (600 if hierarchical else 400),
         target_accept=settings.target_accept or (0.95 if hierarchical else 0.8),
+        # With several scales, trajectories turn back in the quick directions before the slow ones have moved.
+        min_treedepth=4 * several_scales if settings.min_treedepth is None else settings.min_treedepth,
         adaptation=settings.adaptation or ("low_rank" if len(parameters) <= _MOST_FOR_LOW_RANK else "diag"),
     )
 
@@ -151,6 +161,7 @@ def _run(
         seed=settings.seed,
         target_accept=settings.target_accept,
         maxdepth=settings.max_treedepth,
+        mindepth=min(settings.min_treedepth or 0, settings.max_treedepth),
         adaptation=settings.adaptation,
         progress_bar=progressbar,
         return_raw_trace=True,

@@ -11,7 +11,7 @@ from occzoo.errors import InputError, listing, suggestion
 MOST_STORED_VALUES = 500_000_000
 
 _RANGES = {"draws": (4, 10**7), "tune": (10, 10**7), "chains": (1, 256), "cores": (1, 4096)}
-_RANGES |= {"seed": (0, 2**63 - 1), "max_treedepth": (1, 20)}
+_RANGES |= {"seed": (0, 2**63 - 1), "min_treedepth": (0, 20), "max_treedepth": (1, 20)}
 _ADAPTATIONS = ("diag", "draw_diag", "low_rank")
 
 
@@ -29,6 +29,7 @@ class Settings:
     chains: int = 4
     cores: int | None = None
     target_accept: float | None = None
+    min_treedepth: int | None = None
     max_treedepth: int = 10
     adaptation: str | None = None
 

@@ -156,7 +156,7 @@ class BoundModel:
         except InputError as error:
             place = f", at {self._describe(predictor, error.row)}." if isinstance(error, BadRow) else ""
             if "drop_missing" in str(error) and self.model.processes[predictor.process].slots != "surveyed":
-                place = " A season without visits is still a step, so it needs its covariates too: give them in seasons=."
+                place = " A season without visits is still a step: give its covariates in seasons=."
             raise InputError(
                 f"In the {predictor.process} formula {predictor.formula.text!r}: {error}{place}"
             ) from None
