@@ -39,6 +39,10 @@ def crossbill():
     return oz.Dynamic("~ ele + I(ele^2) + forest", "~ forest", "~ forest", "~ date + I(date^2)"), survey
 
 
+def community():
+    return oz.Community("~ Elevation + I(Elevation^2)", "~ day + tod"), shared_survey("hbef2015")
+
+
 def answer(name):
     model, survey = globals()[name]()
     print(model.fit(survey, seed=1, progressbar=False).summary())

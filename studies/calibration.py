@@ -53,6 +53,24 @@ def cases():
             oz.DynamicCooccurrence(detection_model=name),
             design(20, species=2, seasons=3),
         )
+    yield "Community", oz.Community("~ x"), design(20, species=4)
+    few = {
+        "abundance/*/Intercept": oz.Prior("Normal", mu=0.5, sigma=0.5),
+        "abundance/*/x": oz.Prior("Normal", sigma=0.3),
+    }
+    yield "RoyleNichols", oz.RoyleNichols("~ x", "~ w", priors=few), design(20)
+    for name in ("poisson", "negative_binomial", "zero_inflated"):
+        firm = {"dispersion": oz.Prior("Normal", mu=1, sigma=0.5)} if name == "negative_binomial" else {}
+        yield f"NMixture, {name}", oz.NMixture("~ x", "~ w", name, priors=few | firm), design(20)
+    yield "FalsePositive, Royle-Link", oz.FalsePositive("~ x"), design()
+    yield "FalsePositive, Miller", oz.FalsePositive("~ x", "~ w", certainty="~ 1"), design()
+    for name in ("multinomial", "conditional_binomial"):
+        yield f"MultiState, {name}", oz.MultiState("~ x", form=name), design()
+    yield "MultiScale", oz.MultiScale("~ x", detection="~ w"), design(25, units=3)
+    for name in ("exponential", "weibull"):
+        yield f"TimeToDetection, {name}", oz.TimeToDetection("~ x", "~ w", name), design()
+    for name in ("poisson", "negative_binomial"):
+        yield f"CountDetection, {name}", oz.CountDetection("~ x", "~ w", name), design()
 
 
 def run():

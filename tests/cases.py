@@ -10,6 +10,10 @@ import occzoo as oz
 from tests import oracle
 
 
+def roles(table):
+    return {name: name for name in ("unit", "limit") if name in table}
+
+
 @dataclass(frozen=True)
 class Case:
     model: object  # its formulas may use x (by site), u (by season or sub-unit) and w (by visit)
@@ -17,13 +21,18 @@ class Case:
     record: Callable
     species: str = "a"
     seasons: int = 0
-    outcomes: tuple = (0, 1)  # what one visit can record of one species
+    units: int = 0
+    outcomes: tuple = (
+        0,
+        1,
+    )  # what one visit can record of one species; empty for times, which are continuous
 
     def design(self, n_sites, n_visits, seed=0, varied=True):
         """A long table of visits with covariates, and the table of sites."""
         rng = np.random.default_rng(seed)
         axes = {"site": [f"s{number}" for number in range(n_sites)]}
         axes |= {"season": range(1, self.seasons + 1)} if self.seasons else {}
+        axes |= {"unit": range(1, self.units + 1)} if self.units else {}
         slots = pd.MultiIndex.from_product(axes.values(), names=axes).to_frame(index=False)
         slots["u"] = rng.normal(size=len(slots)) if varied else 0.3 - 0.2 * slots.groupby("site").cumcount()
         visits = slots.merge(pd.DataFrame({"visit": range(1, n_visits + 1)}), how="cross")
@@ -33,6 +42,7 @@ class Case:
         visits["effort"] = (
             rng.choice([7, 7, 3.5, 1], len(visits)) if varied else 7.0 - 3 * (visits["visit"] % 2 == 0)
         )
+        visits = visits if self.outcomes else visits.assign(limit=2.0)
         return visits, pd.DataFrame({"site": axes["site"], "x": rng.normal(size=n_sites) if varied else 0.4})
 
     def survey(self, n_sites=12, n_visits=3, seed=0, gaps=0.2):
@@ -42,7 +52,9 @@ class Case:
         missed = (np.random.default_rng(seed + 1).random(len(table)) < gaps) | (table["site"] == "s2")
         if self.seasons:  # a site that joins late, one that skips a season, and one that stops early
             missed |= table["site"] == table["season"].map({1: "s1", 2: "s3", self.seasons: "s6"})
-        design = oz.read_survey(table.assign(y=table["y"].mask(missed)), sites)
+        design = oz.read_survey(
+            table.assign(y=table["y"].mask(missed)), sites, **roles(table)
+        ).without_records()
         coefficients = self.coefficients(design, seed)
         return self.model.simulate(design, coefficients, seed), coefficients
 
@@ -107,4 +119,56 @@ CASES = {
     "dynamic independent 3": dynamic("independent", "abc", 3, extinction_interaction={"a|c": "~ u"}),
     "dynamic joint 2": dynamic("joint", "ab", 3, colonization="~ x", extinction="~ 1"),
     "dynamic directional 2": dynamic("directional", "ab", 3, colonization_interaction="~ u"),
+    "community": Case(oz.Community("~ x", "~ w"), oracle.presence_paths, oracle.one_by_one, "abc"),
+    "royle-nichols": Case(oz.RoyleNichols("~ x", "~ w"), oracle.abundance_paths, oracle.any_individual),
+    **{
+        f"n-mixture, {name}": Case(
+            oz.NMixture("~ x", "~ w", name, **more),
+            oracle.abundance_paths,
+            oracle.binomial_count,
+            outcomes=range(45),
+        )
+        for name, more in {
+            "poisson": {},
+            "negative_binomial": {},
+            "zero_inflated": {"zero_inflation": "~ x"},
+        }.items()
+    },
+    "royle-link": Case(oz.FalsePositive("~ x", "~ w", "~ x"), oracle.presence_paths, oracle.false_positive),
+    "miller": Case(
+        oz.FalsePositive("~ x", "~ w", "~ w", "~ x"),
+        oracle.presence_paths,
+        oracle.false_positive,
+        outcomes=range(3),
+    ),
+    "multinomial": Case(
+        oz.MultiState("~ x", "~ w", {"1|3": "~ x"}, states=4),
+        oracle.multistate_paths(False, 4),
+        oracle.multinomial_class,
+        outcomes=range(4),
+    ),
+    "conditional binomial": Case(
+        oz.MultiState("~ x", {1: "~ w"}, "~ w", "conditional_binomial"),
+        oracle.multistate_paths(True),
+        oracle.conditional_class,
+        outcomes=range(3),
+    ),
+    "multiscale": Case(
+        oz.MultiScale("~ x", "~ u", "~ w"), oracle.multiscale_paths, oracle.where_available, units=3
+    ),
+    **{
+        f"time, {name}": Case(
+            oz.TimeToDetection("~ x", "~ w", name), oracle.presence_paths, oracle.waiting_time, outcomes=()
+        )
+        for name in ("exponential", "weibull")
+    },
+    **{
+        f"counts, {name}": Case(
+            oz.CountDetection("~ x", "~ w", name),
+            oracle.presence_paths,
+            oracle.event_count,
+            outcomes=range(60),
+        )
+        for name in ("poisson", "negative_binomial")
+    },
 }

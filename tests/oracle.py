@@ -6,7 +6,7 @@ probability, and `record(logit, row, z, y)` is the probability of one visit's re
 """
 
 from itertools import combinations, product
-from math import comb, exp, isnan, log, prod
+from math import comb, exp, isnan, lgamma, log, prod
 
 
 def expit(x):
@@ -138,3 +138,127 @@ def weighted_paths(paths, record, survey, coefficients):
 
 def log_likelihood(paths, record, survey, coefficients):
     return [log(sum(p for _, p in site)) for site in weighted_paths(paths, record, survey, coefficients)]
+
+
+def single(states):
+    """For a one-species model whose `states(logit, row)` are numbers. `logit` is then by process and row alone."""
+    return independent_slots(
+        lambda logit, species, row: states(lambda process: logit(process, species[0], row))
+    )
+
+
+def poisson(n, mean):
+    return exp(n * log(mean) - mean - lgamma(n + 1))
+
+
+def count_probability(n, mean, log_size):
+    if log_size is None:
+        return poisson(n, mean)
+    size = exp(log_size)
+    return exp(
+        lgamma(n + size)
+        - lgamma(size)
+        - lgamma(n + 1)
+        + size * log(size / (size + mean))
+        + n * log(mean / (size + mean))
+    )
+
+
+@single
+def abundance_paths(logit):
+    empty = 0 if logit("zero_inflation") is None else expit(logit("zero_inflation"))
+    return {
+        n: (n == 0) * empty + (1 - empty) * count_probability(n, exp(logit("abundance")), logit("dispersion"))
+        for n in range(700)
+    }
+
+
+def of_one(record):
+    """For one species' `record(logit, row, z, y)`, where `logit` is by process, and perhaps a state's key."""
+
+    def wrapped(logit, row, z, y):
+        if not y:
+            return 1.0
+        ((name, value),) = y.items()
+        return record(
+            lambda process, key=name: logit(process, key, row),
+            row,
+            len(z) if isinstance(z, frozenset) else z,
+            value,
+        )
+
+    return wrapped
+
+
+@of_one
+def any_individual(logit, row, n, y):
+    chance = 1 - (1 - partial(expit(logit("detection")), row)) ** n
+    return chance if y else 1 - chance
+
+
+@of_one
+def binomial_count(logit, row, n, y):
+    p = partial(expit(logit("detection")), row)
+    return comb(n, int(y)) * p**y * (1 - p) ** (n - y) if y <= n else 0.0
+
+
+@of_one
+def false_positive(logit, row, z, y):
+    p = partial(expit(logit("detection" if z else "false_positive")), row)
+    certain = expit(logit("certainty")) if z and logit("certainty") is not None else 0
+    return [1 - p, p * (1 - certain), p * certain][int(y)]
+
+
+def multistate_paths(conditional, n_states=3):
+    def states(logit, _, row):
+        if conditional:
+            psi, breeding = (expit(logit("occupancy", state, row)) for state in "12")
+            return {0: 1 - psi, 1: psi * (1 - breeding), 2: psi * breeding}
+        weights = [1, *(exp(logit("occupancy", str(state), row)) for state in range(1, n_states))]
+        return {state: weight / sum(weights) for state, weight in enumerate(weights)}
+
+    return independent_slots(states)
+
+
+@of_one
+def conditional_class(logit, row, z, y):
+    p = partial(expit(logit("detection", str(z))), row) if z else 0
+    right = expit(logit("classification", "2")) if z == 2 else 0
+    return [1 - p, p * (1 - right), p * right][int(y)]
+
+
+@of_one
+def multinomial_class(logit, row, z, y):
+    weights = {
+        k: exp(logit("detection", str(z)) if k == z else logit("classification", f"{k}|{z}"))
+        for k in range(1, z + 1)
+    }
+    p = partial(sum(weights.values()) / (1 + sum(weights.values())), row)
+    return 1 - p if y == 0 else p * weights[y] / sum(weights.values()) if y <= z else 0.0
+
+
+def multiscale_paths(logit, species, slots):
+    psi = expit(logit("occupancy", species[0], slots[0]))
+    yield [0] * len(slots), 1 - psi
+    for path in product([1, 2], repeat=len(slots)):
+        thetas = (expit(logit("availability", species[0], row)) for row in slots)
+        yield path, psi * prod(theta if z == 2 else 1 - theta for z, theta in zip(path, thetas, strict=True))
+
+
+@of_one
+def where_available(logit, row, z, y):
+    p = partial(expit(logit("detection")), row) * (z == 2)
+    return p if y else 1 - p
+
+
+@of_one
+def event_count(logit, row, z, y):
+    return count_probability(y, exp(logit("rate")) * row["share"], logit("dispersion")) if z else y == 0
+
+
+@of_one
+def waiting_time(logit, row, z, y):
+    rate, shape, found = exp(logit("rate")) * row["share"], exp(logit("shape") or 0), y < row["limit"]
+    return (
+        (shape * rate * (rate * y) ** (shape - 1)) ** found * exp(-((rate * y) ** shape)) if z else not found
+    )

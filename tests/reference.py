@@ -27,6 +27,8 @@ class Reference:
             table = tables[change["table"]]
             table[change["name"]] = _transformed(table[change["source"]], change)
         survey = oz.read_survey(tables["surveys"], tables["sites"], tables.get("seasons"), **roles)
+        if content["model"] == "occuRN":
+            survey = survey.to_detections()
         if "date_z" in survey.columns:
             with warnings.catch_warnings(action="ignore", category=oz.OcczooWarning):
                 survey = survey.drop_missing("date_z")

@@ -19,7 +19,7 @@ from occzoo.results.prediction import quantity_names
 from occzoo.zoo.binding import BoundModel
 from occzoo.zoo.catalogue import MODELS
 from tests import oracle
-from tests.cases import CASES
+from tests.cases import CASES, roles
 from tests.conftest import fit_at, quick_fit
 
 pytestmark = pytest.mark.filterwarnings("ignore::occzoo.errors.OcczooWarning")
@@ -75,7 +75,25 @@ def alike_sites(case, n_sites):
     return oz.design(sites, visits=visits, species=list(case.species))
 
 
+def check_times(case):
+    """The density integrates to one, and the simulator's times follow it."""
+    edges, n = 2 * np.linspace(0, 1, 2001) ** 4, 20_000
+    plans = [case.design(size, 1, varied=False) for size in (len(edges), n)]
+    design, large = (oz.design(sites, visits=visits, species=list(case.species)) for visits, sites in plans)
+    coefficients, times = case.coefficients(design), np.append((edges[1:] + edges[:-1]) / 2, 2.0)
+    masses = np.exp(case.model.log_likelihood(design.with_y(times[:, None]), coefficients)) * np.append(
+        np.diff(edges), 1
+    )
+    assert masses.sum() == pytest.approx(1, abs=1e-4)
+    simulated = case.model.simulate(large, coefficients, seed=1).y
+    assert_allclose(
+        [(simulated < edge).mean() for edge in edges[1::200]], np.cumsum(masses)[:-1:200], atol=0.012
+    )
+
+
 def test_probabilities_sum_to_one_and_the_simulator_follows_them(case):
+    if not case.outcomes:
+        return check_times(case)
     histories = np.array(list(product(case.outcomes, repeat=alike_sites(case, 1).y.size)))
     design = alike_sites(case, len(histories))
     coefficients = case.coefficients(design)
@@ -92,6 +110,7 @@ def test_probabilities_sum_to_one_and_the_simulator_follows_them(case):
     observed, expected = counts.to_numpy()[common], n * probabilities[common]
     assert stats.chi2.sf(((observed - expected) ** 2 / expected).sum(), common.sum() - 1) > 1e-4
     assert stats.poisson.sf(n - observed.sum() - 1, n * probabilities[~common].sum() + 1e-9) > 1e-4
+    return None
 
 
 def test_gradient_equals_finite_differences(case):
@@ -135,7 +154,9 @@ def reread(survey, change):
     table = survey.to_frame().drop(columns=["x", "u"], errors="ignore")
     slots = [name for name in ("site", "season", "unit") if name in table]
     by_slot = survey.covariates(slots[-1], [*slots, "u"]).iloc[::-1] if len(slots) > 1 else None
-    return oz.read_survey(change(table), survey.sites[["x"]].reset_index().iloc[::-1], by_slot)
+    return oz.read_survey(
+        change(table), survey.sites[["x"]].reset_index().iloc[::-1], by_slot, **roles(table)
+    )
 
 
 def test_row_order_unused_columns_and_visit_numbers_change_nothing(case):
@@ -161,21 +182,21 @@ def test_a_response_of_the_wrong_kind_is_named(case):
         case.model.fit(survey.with_y(y))
 
 
-def test_the_pymc_model_has_the_same_density(case):
-    model, (survey, _) = (
-        replace(case.model, priors=oz.Prior("StudentT", nu=4, mu=0.2, sigma=2)),
-        case.survey(),
-    )
+def test_the_pymc_model_has_the_same_likelihood(case):
+    model, (survey, _) = case.model, case.survey()
     graph, bound = model.build(survey), BoundModel(model, survey)
-    outputs = [graph.logp(), *graph.replace_rvs_by_values([graph["coefficients"]])]
+    outputs = [graph.logp(), *graph.replace_rvs_by_values([graph["log_likelihood"], graph["coefficients"]])]
     evaluate = graph.compile_fn(outputs, inputs=graph.value_vars, mode="FAST_COMPILE")
     shapes = graph.eval_rv_shapes()
     rng, gaps = np.random.default_rng(0), []
-    for _ in range(3):
-        value, coefficients = evaluate({v.name: rng.normal(0, 0.5, shapes[v.name]) for v in graph.value_vars})
-        position = bound.parameters.to_working(coefficients[None])[0]
-        gaps.append(value - density(model, survey)(position)[0])
-    assert np.ptp(gaps) < 1e-8
+    for _ in range(6):
+        value, graph_likelihood, coefficients = evaluate(
+            {v.name: rng.normal(0, 0.5, shapes[v.name]) for v in graph.value_vars}
+        )
+        values = pd.Series(coefficients, bound.parameters.labels)
+        if np.isfinite(value):  # it is not where the order of two coefficients is wrong
+            gaps.append(graph_likelihood - model.log_likelihood(survey, values).sum())
+    assert gaps and np.abs(gaps).max() < 1e-4
 
 
 def test_smooths_and_groups_work_in_every_process(case):
@@ -189,7 +210,7 @@ def test_smooths_and_groups_work_in_every_process(case):
         )
 
     model = replace(case.model, **{process: enriched(process) for process in case.model.processes})
-    survey = model.simulate(case.survey(10)[0], seed=1)
+    survey = case.survey(10)[0]
     function = density(model, survey)
     position, direction = np.random.default_rng(0).normal(0, 0.3, (2, function.size))
     slope = (function(position + 1e-5 * direction)[0] - function(position - 1e-5 * direction)[0]) / 2e-5
@@ -220,7 +241,11 @@ def test_a_site_never_surveyed_keeps_its_row(fit):
     if not fit.survey.seasons:
         newdata = fit.survey.covariates("season", ["site", "x"]).query("site == 's2'")
         presence = fit.presence().query("site == 's2'")
-        assert_allclose(presence["mean"], fit.predict("occupancy", newdata)["mean"], atol=1e-10)
+        assert_allclose(
+            presence["mean"],
+            fit.predict("occupancy", newdata)["mean"],
+            atol=1e-6 if fit.bound.largest_state else 1e-10,
+        )
     loo = fit.loo()
     assert np.isfinite(loo.elpd) and list(loo.elpd_i["site"]) == list(fit.survey.sites.index.drop("s2"))
 

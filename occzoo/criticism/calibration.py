@@ -23,6 +23,7 @@ from occzoo.survey import Survey
 from occzoo.zoo.binding import BoundModel
 from occzoo.zoo.model import Model
 from occzoo.zoo.simulation import draw_from_prior, replicate
+from occzoo.zoo.truncation import covering
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -79,7 +80,7 @@ def calibrate(
         for n in range(simulations)
     }
     results, failed = Batch(executor, store, progressbar).run(tasks, "Calibrating")
-    labels = bound.parameters.labels[bound.parameters.roles != "effect"]
+    labels = bound.parameters.labels[bound.parameters.shown]
     names = [*("/".join(filter(None, label)) for label in labels), "log-likelihood"]
     return Calibration(
         pd.DataFrame([result["ranks"] for result in results.values()], list(results), names), failed
@@ -94,7 +95,8 @@ def _ranks(bound: BoundModel, settings: Settings) -> Arrays:
     values = np.vstack(
         [parameters.to_user(truth), values[np.linspace(0, len(values) - 1, KEPT_DRAWS).astype(int)]]
     )
-    joint = sum(block.sum(axis=1) for _, block in bound.likelihood.by_site(parameters.to_working(values)))
-    quantities = np.column_stack([values[:, parameters.roles != "effect"], joint])
+    working = parameters.to_working(values)
+    joint = sum(block.sum(axis=1) for _, block in covering(bound, working).likelihood.by_site(working))
+    quantities = np.column_stack([values[:, parameters.shown], joint])
     below, tied = ((each(quantities[1:], quantities[0])).sum(axis=0) for each in (np.less, np.equal))
     return {"ranks": below + rng.integers(tied + 1)}

@@ -71,7 +71,7 @@ def power(
     }
     truths = {name: bound.parameters.read(coefficients) for name, bound in bounds.items()}
     for bound in bounds.values():
-        bound.require_estimable()
+        bound.require_distinct_columns()
     tasks = {
         (name, number): Task(
             _trial, bound, replace(settings, seed=derived_seed(seed, name, number)), {"truth": truths[name]}
@@ -116,7 +116,7 @@ def _named_designs(designs: Any, coefficients: CoefficientValues) -> dict[str, S
             raise InputError(
                 "designs takes a list of surveys, or of (sites, visits) pairs such as [(50, 4), (100, 4)]."
             )
-        return plan.with_y(plan.y * 0)
+        return plan.without_records()
 
     if isinstance(designs, Mapping):
         return {str(name): survey(plan) for name, plan in designs.items()}
@@ -134,7 +134,7 @@ def _size(survey: Survey) -> tuple[int, float]:
 
 
 def _trial(bound: BoundModel, settings: Settings, truth: np.ndarray) -> Arrays:
-    rng, shown = generator(settings.seed, "simulate"), bound.parameters.roles != "effect"
+    rng, shown = generator(settings.seed, "simulate"), bound.parameters.shown
     truth = completed(bound, truth, rng)
     _, y = next(replicate(bound, bound.parameters.to_working(truth[None]), rng))
     draws = sample(bound.with_y(y), settings)
@@ -155,7 +155,7 @@ def _measures(bound: BoundModel, results: list[Arrays]) -> pd.DataFrame:
         (lower <= truth) & (truth <= upper),
         upper - lower,
     ]
-    shown = bound.parameters.roles != "effect"
+    shown = bound.parameters.shown
     table = pd.DataFrame(
         dict(zip(["sites", "visits"], _size(bound.survey), strict=True)), bound.parameters.labels[shown]
     )

@@ -14,6 +14,7 @@ from occzoo.inference.settings import Settings
 from occzoo.results.fit import Fit
 from occzoo.seeds import derived_seed
 from occzoo.zoo.binding import BoundModel
+from occzoo.zoo.truncation import covering
 
 
 @dataclass(frozen=True)
@@ -53,8 +54,12 @@ def _score(bound: BoundModel, settings: Settings, held: np.ndarray) -> Arrays:
 
 def predictive_density(bound: BoundModel, working: np.ndarray, known: BoundModel | None = None) -> np.ndarray:
     """By site, the log of the mean density of the records that `known` lacks, given those that it has."""
+    bound = covering(bound, working)
+    if known is not None:  # cut at one abundance, both fall into the same blocks of sites
+        known = covering(bound.with_y(known.survey.y), working)
+        bound = known.with_y(bound.survey.y)
     blocks = bound.likelihood.by_site(working)
-    if known is not None:  # both are cut into the same blocks of sites
+    if known is not None:
         pairs = zip(blocks, known.likelihood.by_site(working), strict=True)
         blocks = ((sites, whole - part) for (sites, whole), (_, part) in pairs)
     return np.concatenate([logsumexp(block, axis=0) for _, block in blocks]) - np.log(len(working))

@@ -17,7 +17,7 @@ THRESHOLD = 0.05
 def sensitivity(fit: Fit) -> pd.DataFrame:
     parameters, shape = fit.bound.parameters, fit.draws.values.shape[:2]
     log_likelihood = sum(block.sum(axis=1) for _, block in fit.bound.likelihood.by_site(fit.working))
-    shown = np.flatnonzero(parameters.roles != "effect")
+    shown = np.flatnonzero(parameters.shown)
     groups = {"log_prior": _log_prior(fit), "log_likelihood": log_likelihood}
     tree = xr.DataTree.from_dict(
         {

@@ -51,6 +51,11 @@ def _drawings(fit: Fit) -> Iterator[tuple[str, Callable[[], Figure]]]:
     )
     if "colonization" in fit.model.quantities and known and len(fit.survey.species) <= _MOST_PANELS:
         yield "Occupancy by season", fit.plot_trajectory
+    for process, rows in fit.bound.parameters.table.query("role == 'governed'").groupby(
+        "process", sort=False
+    ):
+        for term in rows["term"].unique():
+            yield f"{process.capitalize()}: {term}, by species", partial(fit.plot_species, term, process)
     for key, term in smooth_terms(fit):
         yield (
             f"{' '.join(key).strip().replace('_', ' ').capitalize()}: {term.name}",
@@ -80,8 +85,12 @@ def _effects(fit: Fit) -> Iterator[tuple[str, str | None, Any]]:
     few = 1 < len(species) <= _MOST_SPECIES_BY_STATE and "state" in fit.model.quantities
     for quantity in quantity_names(fit.bound):
         if quantity in _BY_STATE:
-            if few:
-                yield quantity, None, dict.fromkeys(species, True) if quantity == "observed_state" else None
+            if few or len(fit.bound.components[0].state.states) > 2 ** len(species):
+                yield (
+                    quantity,
+                    None,
+                    dict.fromkeys(species, True) if few and quantity == "observed_state" else None,
+                )
         elif quantity != "richness" or len(species) > 2:
             yield quantity, None, None
         if quantity == "occupancy" and few:

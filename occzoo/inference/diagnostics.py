@@ -29,9 +29,7 @@ def converged(draws: Draws, parameters: Parameters) -> bool:
     from arviz_stats.base import array_stats
 
     with np.errstate(all="ignore"):
-        r_hat = array_stats.rhat(
-            _halved_if_single(draws.values[..., parameters.roles != "effect"]), method="split"
-        )
+        r_hat = array_stats.rhat(_halved_if_single(draws.values[..., parameters.shown]), method="split")
     return bool(r_hat.max() < 1.05 and draws.statistics["diverging"].mean() < 0.01)
 
 

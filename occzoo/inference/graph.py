@@ -75,6 +75,8 @@ def build_graph(bound: BoundModel) -> pm.Model:
         matrix, shift = parameters.conversion
         pm.Deterministic("coefficients", _times(matrix, working) + shift, dims="coefficient")
         pm.Potential("log_likelihood", LogLikelihood(bound)(working)[0])
+        for low, high in parameters.orders:
+            pm.Potential("order", pt.switch(working[low] <= working[high], 0.0, -np.inf))
     return model
 
 
@@ -92,7 +94,7 @@ def _prior_subjects(parameters: Parameters, names: np.ndarray, model: pm.Model) 
         value = getattr(pm, prior.name)(name, **prior.parameters, dims=f"{name}_term")
         unbounded = {"real": value, "positive": pt.log(value), "correlation": pt.arctanh(2 * value - 1)}
         subjects = subjects[at].set(unbounded[members[0].support])
-    for process, rows in parameters.table.query("role == 'effect'").groupby("process", sort=False):
+    for process, rows in parameters.table[parameters.is_effect].groupby("process", sort=False):
         model.add_coord(f"{process}_effect", names[rows.index])
         subjects = subjects[rows.index.to_numpy()].set(
             pm.Normal(f"{process}_deviate", dims=f"{process}_effect")
@@ -113,7 +115,8 @@ def _working(parameters: Parameters, subjects: Any) -> Any:
     for _, term, start in parameters.terms():
         for spread in term.spreads():
             sd = _spread(spread, scalars[start + spread.first], scalars[start + spread.second])
-            working = working[start + spread.at].set(position[start + spread.at] * sd)
+            mean = 0.0 if spread.mean is None else pt.dot(spread.mean[0], scalars[start + spread.mean[1]])
+            working = working[start + spread.at].set(mean + position[start + spread.at] * sd)
         for block in term.correlations():
             working = _correlate(working, position, start + block.start, block)
     return working

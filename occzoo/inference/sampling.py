@@ -8,9 +8,11 @@ import numpy as np
 from occzoo.inference.settings import Settings
 from occzoo.likelihood.coefficients import Coefficients
 from occzoo.likelihood.entry import Function, evaluate, store_draw
+from occzoo.likelihood.ordering import Gap, close_gap, close_gap_backward, with_gaps_closed
 from occzoo.predictors.parameters import Parameters
 from occzoo.predictors.priors import Family
 from occzoo.zoo.binding import BoundModel
+from occzoo.zoo.truncation import FOR_SAMPLING, covering, require_covered
 
 # Funnels open in the tail of small scales, which a short run hardly visits: so centre less than it suggests.
 _CAUTION = 0.7
@@ -38,10 +40,39 @@ def sample(bound: BoundModel, settings: Settings, progressbar: bool = False) -> 
     parameters = bound.parameters
     settings = complete(settings, parameters)
     settings.check_size(len(parameters))
+    if not bound.largest_state:
+        return _sample(bound, settings, progressbar)
+    bound, draws = _sample_until_covered(
+        with_room_for_abundance(bound, settings), settings, FOR_SAMPLING, progressbar
+    )
+    require_covered(bound, parameters.to_working(draws.values.reshape(-1, len(parameters))))
+    return draws
+
+
+def with_room_for_abundance(bound: BoundModel, settings: Settings | None = None) -> BoundModel:
+    """The bound model with any sum over abundance long enough for a short run, with a margin."""
+    if not bound.largest_state:
+        return bound
+    return _sample_until_covered(bound, _pilot(settings or Settings(seed=0)), FOR_SAMPLING / 30, False)[0]
+
+
+def _sample_until_covered(
+    bound: BoundModel, settings: Settings, tolerance: float, progressbar: bool
+) -> tuple[BoundModel, Draws]:
+    """A sum that is cut too short holds the draws back from the cut, so look again after each run."""
+    while True:
+        draws = _sample(bound, settings, progressbar)
+        working = bound.parameters.to_working(draws.values.reshape(-1, len(bound.parameters)))
+        if (larger := covering(bound, working, tolerance, quietly=True)) is bound:
+            return bound, draws
+        bound = larger
+
+
+def _sample(bound: BoundModel, settings: Settings, progressbar: bool) -> Draws:
+    parameters, coefficients = bound.parameters, bound.likelihood.coefficients
     if not all(assigned.standard for assigned in parameters.priors):
         return Draws(*_run(_compile_graph(bound), "coefficients", settings, progressbar), settings)
-    coefficients = bound.likelihood.coefficients
-    if (parameters.roles == "effect").any():
+    if parameters.is_effect.any():
         coefficients = _tune_centring(bound, coefficients, settings)
     positions, statistics = _positions(bound, coefficients, settings, progressbar)
     working = coefficients.unfold(positions.reshape(-1, len(parameters)))
@@ -52,7 +83,15 @@ def _positions(
     bound: BoundModel, coefficients: Coefficients, settings: Settings, progressbar: bool = False
 ) -> tuple[np.ndarray, dict[str, np.ndarray]]:
     density = log_posterior(bound, coefficients, settings.threads)
-    return _run(_as_compiled_model(density, bound.parameters), "position", settings, progressbar)
+    positions, statistics = _run(
+        _as_compiled_model(density, bound.parameters), "position", settings, progressbar
+    )
+    return with_gaps_closed(positions, bound.parameters.orders), statistics
+
+
+def _pilot(settings: Settings) -> Settings:
+    short: dict[str, Any] = {"chains": 2, "tune": 150, "draws": 100, "min_treedepth": 0, "max_treedepth": 7}
+    return replace(settings, target_accept=0.8, adaptation="diag", **short)
 
 
 def _tune_centring(bound: BoundModel, coefficients: Coefficients, settings: Settings) -> Coefficients:
@@ -61,29 +100,30 @@ def _tune_centring(bound: BoundModel, coefficients: Coefficients, settings: Sett
     An effect that the data pin down is best sampled as it is, and one that the prior rules as a standard
     deviate. The wrong choice makes a funnel. We take the one whose draws are nearest to a normal.
     """
-    pilot = replace(
-        settings,
-        chains=2,
-        tune=150,
-        draws=100,
-        target_accept=0.8,
-        min_treedepth=0,
-        max_treedepth=7,
-        adaptation="diag",
-    )
-    positions = _positions(bound, coefficients, pilot)[0].reshape(-1, len(bound.parameters))
-    deviates, log_sd = positions[:, coefficients.hierarchy.effects.at], coefficients.log_spreads(positions)
-    log_sd -= log_sd.mean(axis=0)
+    at = coefficients.hierarchy.effects.at
+    positions = _positions(bound, coefficients, _pilot(settings))[0].reshape(-1, len(bound.parameters))
+    log_sd, means = coefficients.log_spreads(positions), coefficients.means(positions)
+    means -= means.mean(axis=0)
+
+    def unexplained(centring: np.ndarray | float) -> tuple[np.ndarray, np.ndarray]:
+        """The position's spread once the mean has explained what it can, and the slope by which it does."""
+        moved = positions[:, at] * np.exp(centring * log_sd)
+        slope = (moved * means).sum(axis=0) / np.maximum((means**2).sum(axis=0), 1e-300)
+        return np.std(moved - slope * means, axis=0) / np.exp(centring * log_sd.mean(axis=0)), slope
+
     options = np.linspace(0, 1, 11)
-    widths = [np.std(deviates * np.exp(centring * log_sd), axis=0) for centring in options]
-    return coefficients.centred(options[np.argmin(widths, axis=0)] * _CAUTION)
+    centring = options[np.argmin([unexplained(each)[0] for each in options], axis=0)] * _CAUTION
+    return coefficients.centred(centring, -unexplained(centring)[1])
 
 
 def log_posterior(bound: BoundModel, coefficients: Coefficients, threads: int = 1) -> Function:
     """The log posterior, apart from a constant, as a function of the sampler's position."""
-    after = coefficients.backward() + coefficients.prior()
-    sections = [coefficients.forward(), *bound.likelihood.sections(), after]
-    return Function(sections, coefficients.position, coefficients.d_position, threads)
+    gaps = [Gap(coefficients.position, coefficients.d_position, *order) for order in bound.parameters.orders]
+    before = [*((close_gap, gap) for gap in gaps), *coefficients.forward()]
+    after = [*coefficients.backward(), *coefficients.prior(), *((close_gap_backward, gap) for gap in gaps)]
+    return Function(
+        [before, *bound.likelihood.sections(), after], coefficients.position, coefficients.d_position, threads
+    )
 
 
 def _as_compiled_model(density: Function, parameters: Parameters) -> Any:
@@ -120,7 +160,7 @@ def _compile_graph(bound: BoundModel) -> Any:
 
 def complete(settings: Settings, parameters: Parameters) -> Settings:
     """The settings with the model's own defaults filled in."""
-    hierarchical = (parameters.roles == "effect").any()
+    hierarchical = parameters.is_effect.any()
     several_scales = int((parameters.roles == "scale").sum() > 1)
     return replace(
         settings,
@@ -142,7 +182,10 @@ def _start(parameters: Parameters, seed: int) -> np.ndarray:
             subjects[assigned.at] = np.clip(
                 subjects[assigned.at], form.location - reach, form.location + reach
             )
-    return parameters.position_of(subjects[None])[0]
+    position = parameters.position_of(subjects[None])[0]
+    for low, high in parameters.orders:
+        position[low] = np.log(max(position[high] - position[low], 0.5))
+    return position
 
 
 def _run(

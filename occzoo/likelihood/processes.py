@@ -80,6 +80,7 @@ class StateProcess(ABC):
     """What is at a site."""
 
     states: np.ndarray  # a row for each row of the table: every species' value in that state
+    unbounded = False  # the states are counts, and the table holds only the first of them
 
     @abstractmethod
     def step(self, eta: Scratch, d_eta: Scratch, table: Scratch, log_likelihood: Scratch) -> Step:
@@ -88,6 +89,10 @@ class StateProcess(ABC):
     @abstractmethod
     def simulate(self, eta: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """States, slot by site by species, from `eta`, predictor by slot by site."""
+
+    def up_to(self, largest: int) -> "StateProcess":
+        """The process with an unbounded state's table cut at another count."""
+        return self
 
     def slots_read(self, predictor: int, n_slots: int) -> int:
         """How many of the first slots the kernel reads of a predictor, and writes its gradient for."""

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import accumulate
 from typing import Any
@@ -55,6 +55,10 @@ class Design:
     def fixed(self) -> Fixed:
         assert isinstance(self.terms[0], Fixed)
         return self.terms[0]
+
+    def governed(self) -> "Design":
+        """The same design, with fixed coefficients whose prior a term elsewhere sets."""
+        return Design(self.formula, [replace(self.fixed, governed=True), *self.terms[1:]])
 
     def placed(self) -> Iterator[tuple[Term, int]]:
         """Each term, and the position of its first parameter."""

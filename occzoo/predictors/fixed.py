@@ -64,11 +64,14 @@ class Fixed(Term):
     is_intercept: list[bool]
     conditioning: np.ndarray
     offset_centre: float = 0.0
+    governed: bool = False  # whether other parameters set these coefficients' prior
     redundant: str = ""  # a column that the fitted rows cannot tell from the others
 
     @classmethod
-    def learn(cls, formula: Formula, frame: pd.DataFrame, used: np.ndarray) -> "Fixed":
-        variables = Variables()
+    def learn(
+        cls, formula: Formula, frame: pd.DataFrame, used: np.ndarray, variables: Variables | None = None
+    ) -> "Fixed":
+        variables = variables or Variables()
         values = {node: variables.value(node, frame) for term in formula.products for node in term}
         levels = {
             str(node): list(value[used].remove_unused_categories().categories)
@@ -138,7 +141,7 @@ class Fixed(Term):
 
     def parameters(self) -> list[Parameter]:
         return [
-            Parameter(text, term, "intercept" if intercept else "slope")
+            Parameter(text, term, "governed" if self.governed else "intercept" if intercept else "slope")
             for text, term, intercept in zip(self.labels, self.term_of, self.is_intercept, strict=True)
         ]
 

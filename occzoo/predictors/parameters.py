@@ -21,7 +21,10 @@ from occzoo.predictors.terms import Term
 LABEL_NAMES = ("process", "species", "term")
 FIXED_ROLES = ("intercept", "slope")
 _SUPPORTS: dict[str, Support] = {"scale": "positive", "range": "positive", "correlation": "correlation"}
+_TRIES = 1000
 _LIMITS = {"real": (-np.inf, np.inf), "positive": (0, np.inf), "correlation": (-1, 1)}
+
+Order = tuple[int, int]  # the positions of a lower and a higher coefficient
 
 
 def label_index(labels: pd.DataFrame) -> pd.MultiIndex:
@@ -57,7 +60,10 @@ class Assigned:
 
 
 class Parameters:
-    def __init__(self, blocks: Sequence[Block], priors: Mapping[str, Prior]) -> None:
+    def __init__(
+        self, blocks: Sequence[Block], priors: Mapping[str, Prior], ordered: Sequence[tuple[str, str]] = ()
+    ) -> None:
+        """`ordered` has pairs of processes whose predictors, at the average row, are in that order."""
         self.blocks = list(blocks)
         self.slices: dict[tuple[str, str], slice] = {}
         rows: list[tuple[str, ...]] = []
@@ -73,6 +79,9 @@ class Parameters:
         self.table = pd.DataFrame(rows, columns=[*LABEL_NAMES, "name", "role"])
         self.labels = label_index(self.table[list(LABEL_NAMES)])
         self.roles = self.table["role"].to_numpy()
+        self.is_effect = np.isin(self.roles, ("effect", "governed"))  # its prior is set by other parameters
+        self.shown = self.roles != "effect"  # in summaries
+        self.orders = [(self._intercept(low), self._intercept(high)) for low, high in ordered]
         matrices, shifts = zip(*(block.design.to_user() for block in blocks), strict=True)
         self._to_user = sparse.csr_array(sparse.block_diag(matrices))
         self._shift = np.concatenate(shifts)
@@ -80,6 +89,14 @@ class Parameters:
 
     def __len__(self) -> int:
         return len(self.labels)
+
+    def _intercept(self, process: str) -> int:
+        at = np.flatnonzero((self.table["process"] == process) & (self.roles == "intercept"))
+        if len(at) != 1:
+            raise InputError(
+                f"The {process} formula needs its intercept, by which the model keeps its states apart."
+            )
+        return int(at[0])
 
     def _assign(self, priors: Mapping[str, Prior], defaults: list[Prior | None]) -> list[Assigned]:
         assigned, matched = [], set()
@@ -98,7 +115,7 @@ class Parameters:
             assigned.append(Assigned(at, prior, bool(best), _SUPPORTS.get(role, "real")))
             _check_support(assigned[-1], f"{process}/{species}/{label}", role)
         if unmatched := [key for key in priors if key not in matched]:
-            shown = ("/".join(label) for label in self.labels[self.roles != "effect"])
+            shown = ("/".join(label) for label in self.labels[~self.is_effect])
             raise InputError(
                 f"The prior key {unmatched[0]!r} matches no coefficient. A key is '*', a process, or "
                 f"'process/species/term' with * for any part. The model has {listing(shown, 20)}."
@@ -113,7 +130,7 @@ class Parameters:
 
     def redrawn_positions(self, working: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """Positions that keep each draw's scalars, and have new standard normal deviates for effects."""
-        positions = np.where(self.roles == "effect", rng.normal(size=working.shape), working)
+        positions = np.where(self.is_effect, rng.normal(size=working.shape), working)
         for assigned in self.priors:
             inverse = {"real": np.positive, "positive": np.log, "correlation": np.arctanh}[assigned.support]
             positions[:, assigned.at] = inverse(working[:, assigned.at])
@@ -157,6 +174,21 @@ class Parameters:
 
     def draw_positions(self, n: int, rng: np.random.Generator) -> np.ndarray:
         """Draws from the prior, with the effects as standard normal deviates."""
+        kept = np.empty((0, len(self)))
+        for _ in range(_TRIES):
+            drawn = self._draw_unordered(n, rng)
+            kept = np.vstack(
+                [
+                    kept,
+                    drawn[np.all([np.ones(n), *(drawn[:, a] < drawn[:, b] for a, b in self.orders)], axis=0)],
+                ]
+            )
+            if len(kept) >= n:
+                return kept[:n]
+        low, high = self.table["process"][list(self.orders[0])]
+        raise InputError(f"The priors leave almost no chance that {low} is below {high}, as it must be.")
+
+    def _draw_unordered(self, n: int, rng: np.random.Generator) -> np.ndarray:
         subjects = rng.normal(size=(n, len(self)))
         for assigned in self.priors:
             if form := assigned.standard:
@@ -185,7 +217,7 @@ class Parameters:
                     f"The coefficient {label!r} must lie between {low} and {high}, not {value!r}."
                 )
             values[at] = value
-        self.require(values, self.roles != "effect")
+        self.require(values, ~self.is_effect)
         return values
 
     def require(self, values: np.ndarray, needed: np.ndarray | bool = True) -> None:

@@ -17,7 +17,7 @@ from occzoo.predictors.expressions import Variables
 from occzoo.predictors.priors import Prior
 from occzoo.predictors.syntax import parse
 
-Role = Literal["intercept", "slope", "scale", "range", "correlation", "effect"]
+Role = Literal["intercept", "slope", "scale", "range", "correlation", "effect", "governed"]
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,7 @@ class Rule(IntEnum):
 
 @dataclass(frozen=True)
 class Spread:
-    """Effects that are normal about zero. Positions count from the term's first parameter."""
+    """Effects that are normal, about zero or a `mean`. Positions count from the term's first parameter."""
 
     rule: Rule
     at: np.ndarray
@@ -67,6 +67,7 @@ class Spread:
     a: np.ndarray | float = 0.0
     b: np.ndarray | float = 0.0
     c: np.ndarray | float = 0.0
+    mean: tuple[np.ndarray, np.ndarray] | None = None  # an effect-by-parameter matrix, and those parameters
 
 
 @dataclass(frozen=True)

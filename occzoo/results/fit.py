@@ -14,7 +14,7 @@ from occzoo.inference.diagnostics import sampling_problems
 from occzoo.inference.sampling import Draws, sample
 from occzoo.inference.settings import Settings
 from occzoo.predictors.parameters import label_index
-from occzoo.results.latent import presence_table
+from occzoo.results.latent import abundance_table, presence_table, richness_table, state_probabilities
 from occzoo.results.prediction import Given, Groups, Predictions, Species, find_quantity
 from occzoo.results.rows import NewData
 from occzoo.results.smoothness import Smoothness, small_bases, smoothness
@@ -26,6 +26,7 @@ from occzoo.survey import Survey
 from occzoo.zoo.binding import BoundModel
 from occzoo.zoo.model import Model
 from occzoo.zoo.simulation import simulate_survey
+from occzoo.zoo.truncation import covering
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -40,6 +41,8 @@ class Fit:
     def __init__(self, bound: BoundModel, draws: Draws) -> None:
         self.bound, self.draws = bound, draws
         draws.values.flags.writeable = False
+        if bound.largest_state:
+            self.bound = covering(bound, self.working)
 
     @classmethod
     def sample(cls, bound: BoundModel, settings: Settings, progressbar: bool = False) -> "Fit":
@@ -81,7 +84,7 @@ class Fit:
 
     @cached_property
     def _summary(self) -> pd.DataFrame:
-        return self._summarise(np.flatnonzero(self.bound.parameters.roles != "effect"))
+        return self._summarise(np.flatnonzero(self.bound.parameters.shown))
 
     def summary(self, effects: bool = False) -> pd.DataFrame:
         """Each coefficient's mean, sd, median and 95% interval in the user's units, with diagnostics.
@@ -152,6 +155,18 @@ class Fit:
     def presence(self) -> pd.DataFrame:
         """P(present, given the site's own records), by site and species: 1 where it was seen."""
         return presence_table(self.bound, self.working)
+
+    def richness(self) -> pd.DataFrame:
+        """The number of the survey's species at each site, given the site's own records."""
+        return richness_table(self.bound, self.working)
+
+    def abundance(self) -> pd.DataFrame:
+        """The number of individuals at each site, given the site's own records."""
+        return abundance_table(self.bound, self.working)
+
+    def state_probabilities(self) -> pd.DataFrame:
+        """For one species: P(state, given the site's own records), with a column for each state."""
+        return state_probabilities(self.bound, self.working)
 
     def trajectory(
         self,
@@ -280,6 +295,18 @@ class Fit:
         from occzoo.display.coefficients import plot_coefficients
 
         return plot_coefficients(self, process)
+
+    def plot_community(self, covariate: str, quantity: str = "occupancy", ax: Any = None) -> "Figure":
+        """Every species' curve along a covariate, with their average."""
+        from occzoo.display.species import plot_community
+
+        return plot_community(self, covariate, quantity, ax)
+
+    def plot_species(self, term: str, process: str = "occupancy", ax: Any = None) -> "Figure":
+        """One coefficient for every species, in order of size."""
+        from occzoo.display.species import plot_species
+
+        return plot_species(self, term, process, ax)
 
     def plot_smooth(
         self, term: str | None = None, process: str | None = None, species: str | None = None, ax: Any = None

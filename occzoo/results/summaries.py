@@ -6,7 +6,7 @@ import pandas as pd
 from occzoo.inference.diagnostics import convergence
 
 STATISTICS = ("mean", "sd", "lower", "median", "upper")
-_PROBABILITIES = np.array([0.025, 0.5, 0.975])
+PROBABILITIES = np.array([0.025, 0.5, 0.975])
 
 
 def describe(draws: np.ndarray) -> np.ndarray:
@@ -14,7 +14,7 @@ def describe(draws: np.ndarray) -> np.ndarray:
     # A vectorised sort is quicker than np.quantile's selection.
     ordered = np.array(np.moveaxis(draws, 0, -1), order="C")
     ordered.sort(axis=-1)
-    below, rest = np.divmod(_PROBABILITIES * (len(draws) - 1), 1)
+    below, rest = np.divmod(PROBABILITIES * (len(draws) - 1), 1)
     low, high = (
         ordered[..., below.astype(int)],
         ordered[..., np.minimum(below.astype(int) + 1, len(draws) - 1)],

@@ -117,7 +117,7 @@ class Likelihood:
             )
         return self._dense[key]
 
-    def _replay(self, part: Part, working: np.ndarray, result: Scratch) -> Iterator[np.ndarray]:
+    def replay(self, part: Part, working: np.ndarray, result: Scratch) -> Iterator[np.ndarray]:
         """What one of the part's arrays holds at each draw. The next draw overwrites it."""
         program = Program([part.forward])
         coefficients = program[self.coefficients.working]
@@ -133,7 +133,7 @@ class Likelihood:
             sites = block[0].sites
             total = np.zeros((len(working), sites.stop - sites.start))
             for part in block:
-                for row, values in zip(total, self._replay(part, working, part.log_likelihood), strict=True):
+                for row, values in zip(total, self.replay(part, working, part.log_likelihood), strict=True):
                     row += values.sum(axis=0)
             yield sites, np.where(surveyed[sites], total, 0.0)
 
@@ -155,6 +155,6 @@ class Likelihood:
         """The mean of state-by-output `values` given each site's records: draw by output by slot by site."""
         weights = values.T.astype(float)
         means = np.empty((len(working), len(weights), part.table.shape[1]))
-        for row, table in zip(means, self._replay(part, working, part.table), strict=True):
+        for row, table in zip(means, self.replay(part, working, part.table), strict=True):
             np.matmul(weights, table, out=row)
         return means.reshape(len(working), len(weights), self.bound.n_slots, -1)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -16,7 +17,7 @@ from occzoo.predictors.parameters import Block, Parameters
 from occzoo.predictors.priors import as_prior_table
 from occzoo.predictors.terms import Columns
 from occzoo.survey import Survey
-from occzoo.zoo.responses import by_species, describe_visit
+from occzoo.zoo.responses import TIMES, by_species, describe_visit
 from occzoo.zoo.structure import Component, Key, Predictor
 
 if TYPE_CHECKING:
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
     from occzoo.zoo.model import Model
 
 ID_COLUMNS = ("site", "season", "unit", "visit")  # also the levels, from coarse to fine
+MOST_COUNTED = 3000
 
 
 def level_ids(survey: Survey, level: str) -> pd.DataFrame:
@@ -36,7 +38,7 @@ def level_ids(survey: Survey, level: str) -> pd.DataFrame:
 
 
 class BoundModel:
-    """Units run as in the survey's grid: site by site, the slot (season) changing fastest."""
+    """Units run as in the survey's grid: site by site, the slot (season, or sub-unit) changing fastest."""
 
     def __init__(self, model: "Model", survey: Survey, designs: Mapping[Key, Design] | None = None) -> None:
         if not isinstance(survey, Survey):
@@ -44,20 +46,26 @@ class BoundModel:
         self.model, self.survey = model, survey
         self.components = model.components(survey)
         model.response.check(survey, type(model).__name__)
-        self.n_sites, self.n_slots = len(survey.sites), max(len(survey.seasons), 1)
-        self.unit_of_visit = survey.site_index * self.n_slots + survey.season_index
+        self.slot_level = (
+            "unit" if any(process.level == "unit" for process in model.processes.values()) else "season"
+        )
+        self.n_sub_units = len(survey.units) if self.slot_level == "unit" else 1
+        self.n_sites, self.n_slots = len(survey.sites), max(len(survey.seasons), 1) * self.n_sub_units
+        slot = survey.season_index * self.n_sub_units + survey.unit_index % self.n_sub_units
+        self.unit_of_visit = survey.site_index * self.n_slots + slot
+        self._cut_states()
         order = list(model.processes)
         predictors = [predictor for component in self.components for predictor in component.predictors]
         self.predictors = {p.key: p for p in sorted(predictors, key=lambda p: order.index(p.process))}
         self._component_of = {p.key: component for component in self.components for p in component.predictors}
         self._frames: dict[Any, pd.DataFrame] = {}
         self._columns: dict[tuple[int, int], list[Columns]] = {}
-        self.designs = dict(designs) if designs is not None else self._learn()
-        blocks = [
-            Block(*key, self.designs[key], *model.processes[p.process].default_priors(p.prior_scale))
-            for key, p in self.predictors.items()
-        ]
-        self.parameters = Parameters(blocks, as_prior_table(model.priors))
+        self.designs = dict(designs) if designs is not None else model.learn(self)
+        blocks = []
+        for key, design in self.designs.items():
+            tuning = (p.prior_scale, p.prior_centre) if (p := self.predictors.get(key)) else ()
+            blocks.append(Block(*key, design, *model.processes[key[0]].default_priors(*tuning)))
+        self.parameters = Parameters(blocks, as_prior_table(model.priors), model.ordered)
 
     def __getstate__(self) -> dict[str, Any]:
         """Without the likelihood, and without what is keyed by this process's object ids."""
@@ -65,10 +73,35 @@ class BoundModel:
 
     def with_y(self, y: np.ndarray) -> "BoundModel":
         """The same designs and priors with other records, on no more visits than before."""
+        other = self._copy()
+        other.survey = self.survey.with_y(y)
+        other._cut_states(self.largest_state)
+        return other
+
+    def up_to(self, largest: int) -> "BoundModel":
+        """The same, with the sum over abundance running further."""
+        other = self._copy()
+        other._cut_states(largest)
+        return other
+
+    def _copy(self) -> "BoundModel":
         other = object.__new__(BoundModel)
         other.__dict__ = {name: value for name, value in vars(self).items() if name != "likelihood"}
-        other.survey = self.survey.with_y(y)
         return other
+
+    @property
+    def largest_state(self) -> int:
+        """Where the sum over abundance is cut, or 0 if the states are finite."""
+        return max(len(each.state.states) - 1 if each.state.unbounded else 0 for each in self.components)
+
+    def _cut_states(self, largest: int = 0) -> None:
+        if self.largest_state:
+            if (count := int(np.nanmax(self.survey.y, initial=0))) > MOST_COUNTED:
+                raise InputError(
+                    f"A count of {count:,} passes the limit of {MOST_COUNTED:,} for a model of abundance."
+                )
+            largest = max(largest, count * 3 // 2 + 20)
+            self.components = [replace(each, state=each.state.up_to(largest)) for each in self.components]
 
     @cached_property
     def likelihood(self) -> "Likelihood":
@@ -82,6 +115,9 @@ class BoundModel:
 
     def require_estimable(self) -> None:
         self.require_records()
+        self.require_distinct_columns()
+
+    def require_distinct_columns(self) -> None:
         for (process, species), design in self.designs.items():
             if design.fixed.redundant:
                 raise InputError(
@@ -91,7 +127,11 @@ class BoundModel:
                 )
 
     def level(self, predictor: Predictor) -> str:
-        return self.model.processes[predictor.process].level
+        """That of the predictor's rows. One that is by season is repeated for each sub-unit, if there are any."""
+        return "visit" if self.model.processes[predictor.process].level == "visit" else self.slot_level
+
+    def _repeats(self, predictor: Predictor) -> int:
+        return self.n_sub_units if self.model.processes[predictor.process].level == "season" else 1
 
     def records(self, species: tuple[str, ...]) -> np.ndarray:
         return self.survey.y[:, [self.survey.species.index(name) for name in species]]
@@ -108,6 +148,7 @@ class BoundModel:
         if self.level(predictor) == "visit":
             return visited
         surveyed = np.bincount(self.unit_of_visit[visited], minlength=self.n_sites * self.n_slots) > 0
+        surveyed = surveyed.reshape(-1, self._repeats(predictor)).any(axis=1).repeat(self._repeats(predictor))
         slot = np.arange(self.n_slots)
         last = np.where(surveyed.reshape(self.n_sites, -1), slot, -1).max(axis=1, keepdims=True)
         ranges = {
@@ -120,9 +161,11 @@ class BoundModel:
 
     def covariates(self, predictor: Predictor, columns: list[str], needed: bool = True) -> pd.DataFrame:
         """Columns at the predictor's rows. If they are `needed`, a gap in a row that is used is an error."""
-        return self.survey.covariates(
-            self.level(predictor), columns, predictor.owner, self.used(predictor) & needed
+        level, repeats = self.model.processes[predictor.process].level, self._repeats(predictor)
+        frame = self.survey.covariates(
+            level, columns, predictor.owner, self.used(predictor)[::repeats] & needed
         )
+        return frame if repeats == 1 else frame.loc[frame.index.repeat(repeats)].reset_index(drop=True)
 
     def frame(self, predictor: Predictor) -> pd.DataFrame:
         """The predictor's covariates. Predictors that see the same values share one frame."""
@@ -133,10 +176,11 @@ class BoundModel:
             self._frames[predictor.key] = first if first.equals(frame) else frame
         return self._frames[predictor.key]
 
-    def _learn(self) -> dict[Key, Design]:
+    def learn_each(self) -> dict[Key, Design]:
+        """A design for each predictor, from its own rows."""
         designs, learned = {}, {}
         for key, predictor in self.predictors.items():
-            with self._explaining(predictor):
+            with self.explaining(predictor):
                 frame, used = self.frame(predictor), self.used(predictor)
                 if not used.any():
                     raise InputError(
@@ -149,13 +193,17 @@ class BoundModel:
         return designs
 
     @contextmanager
-    def _explaining(self, predictor: Predictor) -> Iterator[None]:
+    def explaining(self, predictor: Predictor) -> Iterator[None]:
         """Add to an error the formula that it came from, and the site."""
         try:
             yield
         except InputError as error:
             place = f", at {self._describe(predictor, error.row)}." if isinstance(error, BadRow) else ""
-            if "drop_missing" in str(error) and self.model.processes[predictor.process].slots != "surveyed":
+            if (
+                ", season" in str(error)
+                and "drop_missing" in str(error)
+                and self.model.processes[predictor.process].slots != "surveyed"
+            ):
                 place = " A season without visits is still a step: give its covariates in seasons=."
             raise InputError(
                 f"In the {predictor.process} formula {predictor.formula.text!r}: {error}{place}"
@@ -182,10 +230,15 @@ class BoundModel:
         own = working[:, self.parameters.slices[predictor.key]]
         return np.sum([columns.times(own) for columns in self.columns(predictor)], axis=0)
 
-    def evaluable_units(self, component: Component) -> np.ndarray:
-        """Site by slot: where the covariates say what the state process predicts."""
+    def evaluable_units(self, component: Component, finest: bool = False) -> np.ndarray:
+        """Site by slot: where the covariates say what the state process predicts.
+
+        Sub-units' own covariates count only if `finest`.
+        """
         result = np.ones((self.n_sites, self.n_slots), dtype=bool)
         for predictor in component.state_predictors:
+            if self.model.processes[predictor.process].level == "unit" and not finest:
+                continue
             known = self.designs[predictor.key].evaluable(self.frame(predictor)).reshape(result.shape)
             slots = self.model.processes[predictor.process].slots
             if slots == "first":
@@ -200,7 +253,8 @@ class BoundModel:
         survey, species = self.survey, component.species
         share, trials = np.ones((len(survey.y), len(species))), by_species(survey, "trials", species)
         if self.model.effort and survey.full_effort:
-            named = {p.species for p in component.observation_predictors if "effort" in p.formula.columns}
+            own = (p for p in component.observation_predictors if len(p.members) == 1)
+            named = {p.members[0] for p in own if "effort" in p.formula.columns}
             share = by_species(survey, "effort", species, survey.full_effort) / survey.full_effort
             share[:, [name in named for name in species]] = 1.0
         if (share != 1).any() and (trials != 1).any():
@@ -208,9 +262,9 @@ class BoundModel:
                 "The survey has both `trials` and uneven `effort`, which may count the same days twice. "
                 "Pass effort=False to the model, or name effort in the detection formula."
             )
-        limit = np.ones_like(share)
+        limit = by_species(survey, "limit", species) if self.model.response is TIMES else np.ones_like(share)
         frames = {id(frame): frame for frame in map(self.frame, component.observation_predictors)}
-        varying = [self.unit_of_visit, *share.T, *limit.T]
+        varying = [self.unit_of_visit, *share.T]
         varying += [frame[column] for frame in frames.values() for column in frame]
         design_row = np.zeros(len(share), dtype=np.int64)
         for values in varying:

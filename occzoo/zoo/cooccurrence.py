@@ -75,10 +75,7 @@ class Cooccurrence(Model):
 
     def __post_init__(self) -> None:
         self.choice("detection_model", "independent", "joint", "directional")
-        if self.detection_model == "independent" and self.detection_interaction is not None:
-            raise InputError('detection_interaction needs detection_model="joint" or "directional".')
-        if self.detection_model != "independent" and self.detection_interaction is None:
-            object.__setattr__(self, "detection_interaction", "~ 1")
+        self.only_with("detection_interaction", "detection_model", "joint", "directional")
         super().__post_init__()
 
     @property

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from occzoo.errors import InputError, listing
+from occzoo.predictors.design import Design
 from occzoo.predictors.formula import read_formula
 from occzoo.predictors.priors import Priors, as_prior_table
 from occzoo.seeds import generator
@@ -16,7 +17,8 @@ from occzoo.survey import Survey
 from occzoo.zoo.binding import BoundModel
 from occzoo.zoo.keys import for_each_species
 from occzoo.zoo.responses import DETECTIONS, Response
-from occzoo.zoo.structure import Component, Predictor, Process, Quantities
+from occzoo.zoo.structure import Component, Key, Predictor, Process, Quantities
+from occzoo.zoo.truncation import EXACT, covering
 
 if TYPE_CHECKING:
     import pymc as pm
@@ -46,9 +48,11 @@ class Model(ABC):
         for process in self.processes:
             formulas = getattr(self, process)
             if isinstance(formulas, Mapping):
-                object.__setattr__(self, process, formulas := dict(formulas))
-            for key, text in formulas.items() if isinstance(formulas, dict) else [("*", formulas)]:
-                if not isinstance(key, str) or not isinstance(text, str | None):
+                object.__setattr__(
+                    self, process, formulas := {str(key): text for key, text in formulas.items()}
+                )
+            for text in formulas.values() if isinstance(formulas, dict) else [formulas]:
+                if not isinstance(text, str | None):
                     raise InputError(f"{process} must be a formula such as '~ forest', or a dict of them.")
                 if text is not None:
                     read_formula(text)
@@ -61,16 +65,29 @@ class Model(ABC):
     def response(self) -> Response:
         return DETECTIONS
 
+    @property
+    def ordered(self) -> list[tuple[str, str]]:
+        """Pairs of processes, the first of which must be below the second at the average row."""
+        return []
+
+    def learn(self, bound: BoundModel) -> dict[Key, Design]:
+        """The designs, in the order of their parameters. Those that govern others come before them."""
+        return bound.learn_each()
+
     def notices(self, bound: BoundModel) -> list[str]:
         """What the data cannot tell this model, whatever the sampler does."""
         survey, notices = bound.survey, []
         if unseen := [
             name or "The species"
-            for name, y in zip(survey.species, survey.y.T, strict=True)
+            for name, y in zip(survey.species, self.response.detections(survey)(survey.y).T, strict=True)
             if not (y > 0).any()
         ]:
             notices.append(f"{listing(unseen)}: never detected, so the prior drives occupancy and detection.")
-        if np.bincount(bound.unit_of_visit).max() < 2 and "trials" not in survey.columns:
+        if (
+            np.bincount(bound.unit_of_visit).max() < 2
+            and "trials" not in survey.columns
+            and "rate" not in self.processes
+        ):
             notices.append(
                 "No site has a repeat visit, so little but the prior tells absence from non-detection."
             )
@@ -89,6 +106,18 @@ class Model(ABC):
         if getattr(self, flag) not in options:
             raise InputError(f"{flag} must be one of {listing(options)}, not {getattr(self, flag)!r}.")
 
+    def only_with(self, process: str, flag: str, *values: str) -> None:
+        """For a process that exists under some values of a flag: "~ 1" by default there, and refused elsewhere."""
+        if getattr(self, flag) in values:
+            object.__setattr__(
+                self, process, "~ 1" if getattr(self, process) is None else getattr(self, process)
+            )
+        elif self.given(process):
+            raise InputError(f"{process} needs {flag}={' or '.join(map(repr, values))}.")
+
+    def given(self, *processes: str) -> list[str]:
+        return [process for process in processes if getattr(self, process) is not None]
+
     def settings(self) -> dict[str, Any]:
         """The keywords that rebuild this model."""
         return {keyword.name: getattr(self, keyword.name) for keyword in fields(self)}
@@ -103,7 +132,8 @@ class Model(ABC):
         bound.require_records()
         values = bound.parameters.read(coefficients)
         bound.parameters.require(values)
-        blocks = bound.likelihood.by_site(bound.parameters.to_working(values[None]))
+        working = bound.parameters.to_working(values[None])
+        blocks = covering(bound, working, EXACT).likelihood.by_site(working)
         return pd.Series(
             np.hstack([block for _, block in blocks])[0], survey.sites.index, name="log_likelihood"
         )
@@ -124,12 +154,16 @@ class Model(ABC):
         return plot_prior(BoundModel(self, survey), seed)
 
     def build(self, survey: Survey) -> "pm.Model":
-        """The PyMC model, for those who extend it. Its `coefficients` are in the user's units."""
+        """The PyMC model, for those who extend it. Its `coefficients` are in the user's units.
+
+        For a model of abundance, a short run first finds how far the sum over abundance must go.
+        """
         from occzoo.inference.graph import build_graph
+        from occzoo.inference.sampling import with_room_for_abundance
 
         bound = BoundModel(self, survey)
         bound.require_estimable()
-        return build_graph(bound)
+        return build_graph(with_room_for_abundance(bound))
 
     def fit(
         self,
@@ -163,7 +197,7 @@ class Model(ABC):
         rows += [] if effort else [("effort", "ignored")]
         rows += [(f"prior[{key}]", prior) for key, prior in priors.items()]
         if "*" not in priors:
-            defaults = (self.processes[name].default_priors(1.0) for name in self.processes)
+            defaults = (self.processes[name].default_priors() for name in self.given(*self.processes))
             average, column = (
                 " or ".join(dict.fromkeys(map(str, kind))) for kind in zip(*defaults, strict=True)
             )

@@ -1,6 +1,7 @@
 """Quantities of the models whose states are presences: probabilities that mean what they say."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 from scipy.special import expit
@@ -42,6 +43,33 @@ def process_quantity(name: str, process: Process, request: Request, link: bool =
         len(chosen),
         probability=process.link == "logit" and not link,
     )
+
+
+def of_the_state(
+    title: str,
+    compute: Callable[[Any, np.ndarray], np.ndarray],
+    probability: bool = True,
+    by_state: bool = False,
+) -> Callable[[Request], Quantity]:
+    """A quantity that a one-species state process works out from its own predictors."""
+
+    def quantity(request: Request) -> Quantity:
+        check_species(request.species or (), request.all_species, "species=")
+        if request.given:
+            raise InputError("given= is for models of several species.")
+        (component,) = request.components
+        own = component.state_predictors
+        outputs = {"state": [str(each) for each in component.state.states[:, 0]]} if by_state else {}
+        return Quantity(
+            title,
+            own,
+            lambda eta: compute(component.state, stack(eta, own)),
+            outputs,
+            4 * len(own),
+            probability,
+        )
+
+    return quantity
 
 
 def condition_text(given: Mapping[str, bool]) -> str:

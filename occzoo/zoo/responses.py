@@ -1,7 +1,7 @@
 """The kinds of response that models take, and the error for the wrong kind."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -26,35 +26,73 @@ def by_species(survey: Survey, column: str, species: tuple[str, ...], default: f
     return values
 
 
+def _counted(survey: Survey) -> Callable[[np.ndarray], np.ndarray]:
+    return np.nan_to_num
+
+
+def _found_in_time(survey: Survey) -> Callable[[np.ndarray], np.ndarray]:
+    limit = by_species(survey, "limit", survey.species)
+    return lambda y: 1.0 * (y < limit)
+
+
 @dataclass(frozen=True)
 class Response:
     description: str
     accepts: Callable[[Survey], np.ndarray]  # which cells of y are of this kind
+    models: str  # that take it
+    remedy: str = ""
     takes_trials: bool = False
-
-    def detections(self, survey: Survey) -> Callable[[np.ndarray], np.ndarray]:
-        """What turns any records of this survey into amounts detected: 0 where none was, or none was recorded."""
-        return np.nan_to_num
+    # For a survey, what turns any of its records into amounts detected: 0 where none was, or none was recorded.
+    detections: Callable[[Survey], Callable[[np.ndarray], np.ndarray]] = _counted
 
     def check(self, survey: Survey, model: str) -> None:
         if not self.takes_trials and (by_species(survey, "trials", survey.species) != 1).any():
             raise InputError(f"{model} needs a record for each visit, not totals out of `trials` visits.")
-        wrong = ~(self.accepts(survey) | np.isnan(survey.y))
-        if wrong.any():
+        recorded = ~np.isnan(survey.y)
+        if survey.has_records and (wrong := recorded & ~self.accepts(survey)).any():
             row, column = np.argwhere(wrong)[0]
             species = f", species {survey.species[column]!r}" if survey.species[column] else ""
+            fitting = [kind for kind in _KINDS if kind is not self and kind.accepts(survey)[recorded].all()]
+            others = "; ".join(f"{kind.description}: {kind.models}" for kind in fitting or _KINDS[2:])
             raise InputError(
                 f"{model} takes {self.description}, but y is {survey.y[row, column]:g} at "
-                f"{describe_visit(survey, row)}{species}. Reduce counts to detections (1 wherever y is above 0), "
-                "or give trials= if y counts the visits with a detection."
+                f"{describe_visit(survey, row)}{species}. {self.remedy}Other models take {others}."
             )
 
 
 def _zero_up_to(survey: Survey, most: np.ndarray | float) -> np.ndarray:
-    return (survey.y <= most) & (survey.y == np.floor(survey.y))
+    return (survey.y >= 0) & (survey.y <= most) & (survey.y == np.floor(survey.y))
 
 
+def _is_a_time(survey: Survey) -> np.ndarray:
+    return (survey.y > 0) & (survey.y <= by_species(survey, "limit", survey.species, np.inf))
+
+
+def states_up_to(largest: int) -> Response:
+    remedy = "If there are more states, say how many with states=. "
+    return Response(
+        f"states from 0 to {largest}", lambda survey: _zero_up_to(survey, largest), "MultiState", remedy
+    )
+
+
+_REDUCE = "Reduce counts to detections with survey.to_detections(), or give trials= if y counts visits. "
 DETECTIONS = Response(
-    "detections (0 or 1)", lambda s: _zero_up_to(s, by_species(s, "trials", s.species)), takes_trials=True
+    "detections (0 or 1)",
+    lambda survey: _zero_up_to(survey, by_species(survey, "trials", survey.species)),
+    "Occupancy, RoyleNichols and most others",
+    _REDUCE,
+    takes_trials=True,
 )
-SINGLE_DETECTIONS = Response("detections (0 or 1)", lambda s: _zero_up_to(s, 1))
+SINGLE_DETECTIONS = replace(DETECTIONS, takes_trials=False)
+CERTAINTIES = Response(
+    "0, 1 (uncertain) or 2 (certain)", lambda survey: _zero_up_to(survey, 2), "FalsePositive with certainty="
+)
+COUNTS = Response("counts", lambda survey: _zero_up_to(survey, 1e7), "NMixture, CountDetection")
+TIMES = Response(
+    "times above 0, up to the limit",
+    _is_a_time,
+    "TimeToDetection",
+    "Where nothing was found, y is the limit itself. ",
+    detections=_found_in_time,
+)
+_KINDS = (DETECTIONS, CERTAINTIES, states_up_to(5), COUNTS, TIMES)

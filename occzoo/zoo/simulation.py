@@ -87,9 +87,9 @@ def simulate_survey(bound: BoundModel, values: np.ndarray, rng: np.random.Genera
     survey = bound.survey
     states, y = next(replicate(bound, bound.parameters.to_working(values[None]), rng))
     for component in bound.components:
-        unknown = np.flatnonzero(~bound.evaluable_units(component))
+        unknown = np.flatnonzero(~bound.evaluable_units(component, finest=True))
         states[np.ix_(unknown, [survey.species.index(name) for name in component.species])] = np.nan
-    ids = level_ids(survey, "season")
+    ids = level_ids(survey, bound.slot_level)
     index = ids.set_index(list(ids)).index
     truth = Truth(
         pd.Series(values, bound.parameters.labels), pd.DataFrame(states, index, list(survey.species))

@@ -17,16 +17,22 @@ Key = tuple[str, str]  # a predictor's process and species, as in its coefficien
 class Process:
     """One of a model's formula keywords."""
 
-    level: Literal["season", "visit"]  # at which the predictor takes a value
+    level: Literal["season", "unit", "visit"]  # at which the predictor takes a value
     link: Literal["logit", "log", "identity"]
     meaning: str  # of its coefficients, for the report
     # Which of a site's seasons bear on the likelihood: those surveyed; the first; or, up to the last one
     # surveyed, all of them, or those that a transition leaves or enters.
     slots: Literal["surveyed", "first", "all", "left", "entered"] = "surveyed"
+    prior: Prior | None = None  # at the average site, where the link's usual one would not suit
 
-    def default_priors(self, scale: float) -> tuple[Prior, Prior]:
+    def default_priors(self, scale: float = 1.0, centre: float = 0.0) -> tuple[Prior, Prior]:
         """For the predictor at the average site, and for each conditioned column."""
-        return Prior("Logistic", mu=0, s=scale), Prior("Normal", mu=0, sigma=scale)
+        usual = (
+            Prior("Normal", mu=centre, sigma=2)
+            if self.link == "log"
+            else Prior("Logistic", mu=centre, s=scale)
+        )
+        return self.prior or usual, Prior("Normal", mu=0, sigma=scale)
 
 
 @dataclass(frozen=True)
@@ -36,6 +42,7 @@ class Predictor:
     formula: Formula
     members: tuple[str, ...]  # the species in that key, the affected one first
     prior_scale: float = 1.0
+    prior_centre: float = 0.0
 
     @property
     def key(self) -> Key:

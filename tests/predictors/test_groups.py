@@ -58,7 +58,9 @@ def test_effects_left_out_are_drawn_given_their_scale():
 def test_the_gradient_at_any_centring():
     bound = BoundModel(EVERYTHING, EVERYTHING.simulate(oz.design(SITES[:40], visits=2), seed=1))
     coefficients = bound.likelihood.coefficients
-    function = log_posterior(bound, coefficients.centred(RNG.random(len(coefficients.hierarchy.effects.at))))
+    function = log_posterior(
+        bound, coefficients.centred(*RNG.random((2, len(coefficients.hierarchy.effects.at))))
+    )
     position = RNG.normal(0, 0.5, function.size)
     expected = [
         (function(position + step)[0] - function(position - step)[0]) / 2e-5
@@ -81,7 +83,10 @@ def test_the_gradient_at_any_centring():
 )
 def test_the_pymc_model_has_the_same_density_and_coefficients(prior):
     model = oz.Occupancy("~ (z||region)", priors={"*/*/(z|region)": prior}) if prior else EVERYTHING
-    survey = model.simulate(oz.design(SITES[:40], visits=2), seed=1)
+    check_graph(model, model.simulate(oz.design(SITES[:40], visits=2), seed=1))
+
+
+def check_graph(model, survey):
     graph, bound = model.build(survey), BoundModel(model, survey)
     outputs = [graph.logp(), *graph.replace_rvs_by_values([graph["coefficients"]])]
     evaluate, gaps = graph.compile_fn(outputs, inputs=graph.value_vars, mode="FAST_COMPILE"), []

@@ -35,6 +35,12 @@ def unseen_unless_present(visits: Visits, states: np.ndarray) -> np.ndarray:
     return np.where((states == 0) @ seen > 0, IMPOSSIBLE, 0.0)
 
 
+def log_orders(visits: Visits) -> np.ndarray:
+    """Species by unit: the log binomial coefficients of totals out of several trials."""
+    orders = gammaln(visits.trials + 1) - gammaln(visits.y + 1) - gammaln(visits.trials - visits.y + 1)
+    return np.array([visits.by_unit(column) for column in orders.T])
+
+
 class Detection(SpeciesRecords):
     """Each species has a logit, plus one predictor for each (species, other) in `directions`."""
 
@@ -56,8 +62,7 @@ class Detection(SpeciesRecords):
                 active = [species, *np.array(predictors, dtype=int)[present == 1]]
                 choices.append(Choice(active, holding[company == code].tolist(), species))
         y, trials = visits.y, np.where(np.isnan(visits.y), np.nan, visits.trials)
-        orders = gammaln(trials + 1) - gammaln(y + 1) - gammaln(trials - y + 1)
-        fixed = unseen_unless_present(visits, states) + visits.by_unit(np.nansum(orders, axis=1))
+        fixed = unseen_unless_present(visits, states) + (states >= 0) @ log_orders(visits)
         return choice_steps(choices, y, trials, visits.share, fixed, visits, table)
 
     def _logits(self, eta: np.ndarray, present: np.ndarray) -> np.ndarray:

@@ -1,0 +1,90 @@
+"""Many species at once: their curves together, and one coefficient side by side."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+
+from occzoo.display import style
+from occzoo.errors import InputError, suggestion
+from occzoo.predictors.priors import same_term
+from occzoo.results.fit import Fit
+from occzoo.results.prediction import Predictions, find_quantity
+from occzoo.results.summaries import STATISTICS, describe
+
+_MOST_NAMED = 14
+
+
+def plot_community(fit: Fit, covariate: str, quantity: str, ax: Any) -> Figure:
+    covariates = fit.covariates
+    if covariate not in covariates or covariates[covariate].levels:
+        known = (name for name, each in covariates.items() if not each.levels)
+        raise InputError(
+            f"{covariate!r} is not a numeric covariate of this model. {suggestion(covariate, known)}"
+        )
+    found = find_quantity(fit.bound, quantity, None, None, "response")
+    predictions, grid = (
+        Predictions(fit.bound, fit.draws.values, found, groups="drop"),
+        covariates[covariate].grid(50),
+    )
+    rows = predictions.rows(
+        pd.DataFrame({name: each.typical for name, each in covariates.items()} | {covariate: grid})
+    )
+    chunks = [(draws.mean(axis=0), describe(draws.mean(axis=2))) for _, draws in predictions.chunks(rows)]
+    curves, average = (np.concatenate(each) for each in zip(*chunks, strict=True))
+    figure, (panel,) = style.panels(1, ax, size=(6.4, 3.8))
+    named = found.n_outputs <= _MOST_NAMED
+    for at, (name, curve) in enumerate(zip(found.outputs.get("species", [""]), curves.T, strict=False)):
+        look: dict[str, Any] = (
+            {"color": style.colour(at), "linestyle": "--" if at >= len(style.COLOURS) else "-"}
+            if named
+            else {"color": "#aaaaaa"}
+        )
+        panel.plot(grid, curve, linewidth=0.9, label=style.literal(f" {name}") if named else None, **look)
+    style.band(
+        panel, grid, pd.DataFrame(average, columns=list(STATISTICS)), "black", " Average"
+    ).set_linewidth(2.5)
+    panel.set(
+        xlabel=style.literal(covariate),
+        ylabel=found.title,
+        ylim=(0, 1) if found.probability else (None, None),
+    )
+    panel.margins(x=0)
+    panel.legend(frameon=False, fontsize=8, loc="center left", bbox_to_anchor=(1, 0.5))
+    if ax is None:
+        style.caption(
+            figure,
+            "Each species' posterior mean, and their average with its 95% interval. Other covariates are typical.",
+        )
+    return figure
+
+
+def plot_species(fit: Fit, term: str, process: str, ax: Any) -> Figure:
+    table = fit.bound.parameters.table
+    table = table[(table["process"] == process) & fit.bound.parameters.shown]
+    rows = table[[same_term(term, label) for label in table["term"]]]
+    if rows.empty:
+        raise InputError(f"{process!r} has no coefficient {term!r}. {suggestion(term, table['term'])}")
+    estimates = pd.DataFrame(describe(fit.pooled[:, rows.index]), rows["species"], list(STATISTICS))
+    shared = estimates[~estimates.index.isin([key for name, key in fit.bound.predictors if name == process])]
+    estimates = estimates.drop(shared.index).sort_values("mean")
+    figure, (panel,) = style.panels(1, ax, size=(5, min(0.2 * len(estimates) + 0.8, 14)))
+    for _, row in shared.iterrows():
+        panel.axvspan(row["lower"], row["upper"], color="#e6e6e6")
+        panel.axvline(row["mean"], color=style.GREY)
+    y = np.arange(len(estimates))
+    shades = [
+        style.colour(0) if low > 0 else style.colour(1) if high < 0 else style.GREY
+        for low, high in estimates[["lower", "upper"]].to_numpy()
+    ]
+    panel.axvline(0, color=style.GREY, linewidth=0.8, linestyle=":")
+    panel.hlines(y, estimates["lower"], estimates["upper"], shades)
+    panel.scatter(estimates["mean"], y, 14, shades, zorder=3)
+    panel.set_yticks(y, [style.literal(name) for name in estimates.index], fontsize=min(9, 900 / len(y)))
+    panel.set(xlabel=style.literal(f"{process.capitalize()}: {term}"), ylim=(-1, len(y)))
+    if ax is None:
+        style.caption(
+            figure, "Posterior means with 95% intervals." + " The band is the community's mean." * len(shared)
+        )
+    return figure

@@ -1,0 +1,53 @@
+"""Does Community converge on all of hbef2015, and agree with unmarked's occuComm?"""
+
+import json
+import time
+
+import numpy as np
+import pandas as pd
+
+from benchmarks import analyses
+
+PROCESSES = {"psi": "occupancy", "p": "detection"}
+TERMS = {"(Intercept)": 0, "(Int)": 0, "elev_z": 1, "elev_z2": 2, "day_z": 1, "tod_z": 2}
+
+
+def standardised(fit, reference, process, species):
+    """Draws of the three coefficients, on the reference's standardised covariates."""
+    labels = fit.bound.parameters.labels
+    b = fit.pooled[:, labels.get_loc((process, species))][:, :3].T
+    (e, e_sd), (d, d_sd), (t, t_sd) = (
+        (each["center"], each["scale"]) for each in reference["transformations"]
+    )
+    if process == "occupancy":
+        return [b[0] + b[1] * e + b[2] * e**2, (b[1] + 2 * b[2] * e) * e_sd, b[2] * e_sd**2]
+    return [b[0] + b[1] * d + b[2] * t, b[1] * d_sd, b[2] * t_sd]
+
+
+def distances(fit, reference):
+    """How many posterior sds each of the reference's species' coefficients lies from our mean."""
+    table = pd.DataFrame(reference["species_coefficients"])
+    draws = (
+        standardised(fit, reference, PROCESSES[row.Model], row.Level)[TERMS[row.Name]]
+        for row in table.itertuples()
+    )
+    return np.array(
+        [
+            abs(each.mean() - theirs) / each.std()
+            for each, theirs in zip(draws, table["Estimate"], strict=True)
+        ]
+    )
+
+
+def run():
+    reference = json.loads((analyses.SHARED / "reference/occucomm_hbef2015_without_bhvi.json").read_text())
+    (model, survey), start = analyses.community(), time.process_time()
+    fit = model.fit(survey, seed=1, progressbar=False)
+    seconds, summary, apart = time.process_time() - start, fit.summary(), distances(fit, reference)
+    r_hat, ess = summary["r_hat"].max(), summary[["ess_bulk", "ess_tail"]].min(axis=None)
+    text = (
+        f"All 12 species take {seconds:.0f} CPU seconds: R-hat {r_hat:.3f}, least ESS {ess:,.0f}, "
+        f"{fit.draws.statistics['diverging'].sum()} divergences. The reference's {len(apart)} species coefficients lie "
+        f"{np.median(apart):.2f} posterior sds from our means at the median, and {apart.max():.2f} at most."
+    )
+    return text, r_hat < 1.01 and ess > 400 and apart.max() < 2
