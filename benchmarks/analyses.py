@@ -43,9 +43,21 @@ def community():
     return oz.Community("~ Elevation + I(Elevation^2)", "~ day + tod"), shared_survey("hbef2015")
 
 
+def oven():
+    model = oz.Occupancy("~ Elevation + I(Elevation^2)", "~ day + I(day^2) + tod")
+    return model, shared_survey("hbef2015").select(species="OVEN")
+
+
+def twelve_species():
+    return oz.Cooccurrence("~ Elevation"), shared_survey("hbef2015")
+
+
 def answer(name):
     model, survey = globals()[name]()
-    print(model.fit(survey, seed=1, progressbar=False).summary())
+    start = time.process_time()
+    summary = model.fit(survey, seed=1, progressbar=False).summary()
+    print(summary)
+    print(json.dumps([time.process_time() - start, summary["ess_bulk"].min(), summary["r_hat"].max()]))
 
 
 def sampling(name, repeats):

@@ -49,6 +49,63 @@ def _conditioned(bound, process):
     return bound.columns(next(p for p in bound.predictors.values() if p.process == process))[0].values
 
 
+def oven():
+    """Ovenbird: one species at 373 sites, with 3 visits and 7 coefficients"""
+    bound = BoundModel(*analyses.oven())
+    survey = bound.survey
+    data = {
+        "n_sites": bound.n_sites,
+        "n_visits": len(survey.y),
+        "X": _conditioned(bound, "occupancy"),
+        "W": _conditioned(bound, "detection"),
+        "y": survey.y[:, 0],
+        "site": survey.site_index + 1,
+    }
+    return [
+        *contenders.occzoo("oven"),
+        *contenders.stan("oven", data, repeats=2),
+        contenders.jags("oven", data, {"z": np.ones(bound.n_sites)}, ["b", "a"], "glm module", ["glm"], 1500),
+        contenders.r_script("NIMBLE", "oven_nimble", data),
+        contenders.biolith(data),
+        contenders.r_script("unmarked", "oven_unmarked", data, "point estimate"),
+    ]
+
+
+def twelve_species():
+    """Twelve birds: elevation on each species, and all 66 pairs"""
+    model, survey = analyses.twelve_species()
+    elevation = _conditioned(BoundModel(model, survey), "occupancy")[:, 1]
+    results = contenders.occzoo("twelve_species", repeats=0)
+    for n in (3, 8):
+        data = {"y": survey.y[:, :n], "site": survey.site_index + 1, "elevation": elevation}
+        results.append(
+            contenders.r_script("unmarked", "species_unmarked", data, f"point estimate, {n} species")
+        )
+    return results
+
+
+def many_sites():
+    """Sites: 5 visits with covariates; the peak is that of a default fit and its LOO"""
+    return _growth("Sites", "many_sites", [10_000, 100_000])
+
+
+def many_species():
+    """Community: 500 sites with 4 visits; the peak is that of a default fit"""
+    return _growth("Species", "many_species", [25, 100])
+
+
+def start_up():
+    """Start-up: the least wall time of five runs"""
+    commands = {"import pymc": ["-c", "import pymc"], "occzoo --help": ["-m", "occzoo", "--help"]}
+    walls = {
+        name: min(run([sys.executable, *words])[0].wall for _ in range(5)) for name, words in commands.items()
+    }
+    return markdown_table(
+        {"Command": f"`{name}`", "Wall s": f"{wall:.2f}", "Relative": f"{wall / walls['import pymc']:.3f}"}
+        for name, wall in walls.items()
+    )
+
+
 def crossbill():
     """Crossbill: a dynamic model of 267 sites in 9 seasons"""
     bound = BoundModel(*analyses.crossbill())
@@ -108,5 +165,18 @@ def power_run():
 
 CASES = {
     case.__name__: case
-    for case in [chicago, spatial, crossbill, many_seasons, big_map, camera_records, power_run]
+    for case in [
+        chicago,
+        oven,
+        spatial,
+        crossbill,
+        twelve_species,
+        many_sites,
+        many_species,
+        many_seasons,
+        start_up,
+        big_map,
+        camera_records,
+        power_run,
+    ]
 }

@@ -27,9 +27,11 @@ def _averaged(tool, usage, runs, note=""):
 
 
 def occzoo(name, repeats=3, cold=False):
+    """With no `repeats`, one run from the start serves for both the answer and the sampling."""
     script = [sys.executable, "-m", "benchmarks.analyses"]
     runs = json.loads(run([*script, "sampling", name, repeats])[1])
-    results = [_averaged("occzoo", run([*script, "answer", name])[0], runs)]
+    usage, output = run([*script, "answer", name])
+    results = [_averaged("occzoo", usage, runs or [json.loads(output.splitlines()[-1])])]
     if cold:
         with tempfile.TemporaryDirectory() as cache:
             usage, _ = run([*script, "answer", name], OCCZOO_CACHE=cache, NUMBA_CACHE_DIR=cache)
@@ -56,6 +58,34 @@ def stan(program, data, repeats=3):
             tables = [pd.read_csv(folder / f"{number + 1}.csv", comment="#") for number in range(CHAINS)]
             runs.append([usage.cpu, *mixing(np.array([table.filter(regex="[^_]$") for table in tables]))])
         return [_averaged("Stan", build + usage, runs)]
+
+
+def r_script(tool, program, data, note=""):
+    """An R program that reads data.R, and prints its sampling CPU time. Any draws go to draws.csv."""
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        (folder / "data.R").write_text(r_dump(data))
+        usage, output = run(
+            in_peers("Rscript", PROGRAMS / f"{program}.R"), cwd=folder, OPENBLAS_NUM_THREADS=1
+        )
+        return _from_files(tool, usage, output, folder, note)
+
+
+def biolith(data):
+    with tempfile.TemporaryDirectory() as name:
+        np.savez(Path(name) / "data.npz", **data)
+        python = PEERS / "biolith" / "bin" / "python"
+        usage, output = run([python, PROGRAMS / "oven_biolith.py"], cwd=name, PYTHONPATH="")
+        return _from_files("biolith", usage, output, Path(name), "its own Normal priors")
+
+
+def _from_files(tool, usage, output, folder, note):
+    if not (folder / "draws.csv").exists():
+        return Result(tool, usage, note=note)
+    draws = np.loadtxt(folder / "draws.csv", delimiter=",")
+    return Result(
+        tool, usage, float(output.split()[-1]), *mixing(draws.reshape(CHAINS, -1, draws.shape[1])), note
+    )
 
 
 def r_dump(values):

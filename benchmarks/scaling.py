@@ -56,6 +56,27 @@ def many_seasons(seasons):
     }
 
 
+def many_sites(sites):
+    rng = np.random.default_rng(1)
+    table = pd.DataFrame({"site": np.arange(sites), "forest": rng.normal(size=sites)})
+    visits = pd.DataFrame({"site": np.arange(sites).repeat(5), "visit": np.tile(np.arange(5), sites)})
+    model = oz.Occupancy("~ forest", "~ wind")
+    survey = simulated(model, oz.design(table, visits=visits.assign(wind=rng.normal(size=5 * sites))))
+    assert np.isfinite(model.fit(survey, seed=1, progressbar=False).loo().elpd)
+    return {"gradient": gradient_ms(model, survey)}
+
+
+def many_species(species):
+    table = pd.DataFrame({"site": range(500), "forest": np.random.default_rng(1).normal(size=500)})
+    model, design = oz.Community("~ forest"), oz.design(table, visits=4, species=species)
+    labels = model.coefficients(design)
+    survey = model.simulate(
+        design, pd.Series(0.5, labels[labels.get_level_values("species") == "community"]), seed=1
+    )
+    model.fit(survey, seed=1, progressbar=False).summary()
+    return {"gradient": gradient_ms(model, survey)}
+
+
 def power_run(simulations):
     """In this process and then in local ones, on one design. Sampling alone is what nutpie takes."""
     model, sampling = oz.Cooccurrence(), []

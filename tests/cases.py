@@ -61,7 +61,7 @@ class Case:
     def coefficients(self, survey, seed=0):
         labels = self.model.coefficients(survey)
         values = pd.Series(np.random.default_rng(seed + 2).normal(0, 0.6, len(labels)), labels)
-        return values.where(~labels.get_level_values("term").str.endswith(".sd"), 0.7)
+        return values.where(~labels.get_level_values("term").str.contains(r"\.sd|horseshoe"), 0.7)
 
 
 def cooccurrence(detection_model, species, **formulas):
@@ -94,6 +94,8 @@ CASES = {
     "independent 3": cooccurrence("independent", "abc", interaction=HIGHER_ORDER),
     "independent 4": cooccurrence("independent", "abcd", interaction="~ 1"),
     "two groups": cooccurrence("independent", "abcd", interaction={"a:c": "~ x"}),
+    "many species": cooccurrence("independent", "abcde", interaction={"*": "~ 1", "a:b:e": "~ 1"}),
+    "horseshoe": cooccurrence("directional", "abc", interaction_prior="horseshoe"),
     "joint 2": cooccurrence("joint", "ab", detection_interaction="~ w"),
     "joint 3": cooccurrence(
         "joint", "abc", interaction=None, detection_interaction={"*": "~ w", "a:b:c": "~ 1"}

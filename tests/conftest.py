@@ -44,10 +44,11 @@ def quick_fit(model, survey, **options):
         )
 
 
-def fit_at(model, survey, coefficients):
+def fit_at(model, survey, coefficients, draws=4):
     """A fit whose every draw is the given coefficients, so that its predictions can be checked exactly."""
     bound = BoundModel(model, survey)
-    values = np.tile(bound.parameters.read(coefficients), (1, 4, 1))
+    values = np.tile(bound.parameters.read(coefficients), (1, draws, 1))
     return oz.Fit(
-        bound, Draws(values, {"diverging": np.zeros((1, 4), bool)}, Settings(seed=0, draws=4, chains=1))
+        bound,
+        Draws(values, {"diverging": np.zeros((1, draws), bool)}, Settings(seed=0, draws=draws, chains=1)),
     )

@@ -141,13 +141,18 @@ def test_a_thousand_visits_stay_finite(case):
     assert np.isfinite(function(np.zeros(function.size))[1]).all()
 
 
-def test_blocks_of_sites_do_not_change_the_likelihood(case, monkeypatch):
+def test_blocks_of_sites_and_threads_do_not_change_the_likelihood(case, monkeypatch):
     survey, coefficients = case.survey(30)
     whole, function = case.model.log_likelihood(survey, coefficients), density(case.model, survey)
-    monkeypatch.setattr("occzoo.zoo.assembly._MOST_SITES", 8)
+    monkeypatch.setattr("occzoo.zoo.assembly._MOST_UNITS", 8)
     assert_allclose(case.model.log_likelihood(survey, coefficients), whole, atol=1e-10)
-    position = np.linspace(-1, 1, function.size)
-    assert_allclose(density(case.model, survey)(position)[1], function(position)[1], atol=1e-9)
+    monkeypatch.setattr("occzoo.zoo.assembly._CELLS_WORTH_SHARING", 0)
+    position, bound = np.linspace(-1, 1, function.size), BoundModel(case.model, survey)
+    alone, shared = (
+        log_posterior(bound, bound.likelihood.coefficients, 1, threads)(position)[1] for threads in (1, 3)
+    )
+    assert_allclose(alone, function(position)[1], atol=1e-9)
+    assert bound.likelihood.is_worth_sharing and np.array_equal(alone, shared)
 
 
 def reread(survey, change):
@@ -244,7 +249,7 @@ def test_a_site_never_surveyed_keeps_its_row(fit):
         assert_allclose(
             presence["mean"],
             fit.predict("occupancy", newdata)["mean"],
-            atol=1e-6 if fit.bound.largest_state else 1e-10,
+            atol=1e-9,
         )
     loo = fit.loo()
     assert np.isfinite(loo.elpd) and list(loo.elpd_i["site"]) == list(fit.survey.sites.index.drop("s2"))

@@ -2,6 +2,7 @@
 
 import io
 import re
+from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
@@ -51,6 +52,10 @@ def _drawings(fit: Fit) -> Iterator[tuple[str, Callable[[], Figure]]]:
     )
     if "colonization" in fit.model.quantities and known and len(fit.survey.species) <= _MOST_PANELS:
         yield "Occupancy by season", fit.plot_trajectory
+    pairs = Counter(p.process for p in fit.bound.predictors.values() if len(p.members) == 2)
+    for process in (process for process, count in pairs.items() if count > 2):
+        yield f"{process.replace('_', ' ').capitalize()}s", partial(fit.plot_interactions, process)
+        yield f"{process.replace('_', ' ').capitalize()}s as a network", partial(fit.plot_network, process)
     for process, rows in fit.bound.parameters.table.query("role == 'governed'").groupby(
         "process", sort=False
     ):

@@ -130,6 +130,8 @@ def _spread(spread: Spread, first: Any, second: Any) -> Any:
             return first
         case Rule.TENSOR:
             return (first**-2 * spread.a + second**-2 * spread.b) ** -0.5
+        case Rule.HORSESHOE:
+            return ((first * second) ** -2 + spread.a) ** -0.5
         case Rule.MATERN:
             return first * np.exp(spread.a) * second**-1.5 * (12 / second**2 + spread.b) ** -spread.c
 

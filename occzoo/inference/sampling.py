@@ -1,14 +1,18 @@
 """NUTS through nutpie."""
 
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from occzoo.inference.settings import Settings
 from occzoo.likelihood.coefficients import Coefficients
 from occzoo.likelihood.entry import Function, evaluate, store_draw
 from occzoo.likelihood.ordering import Gap, close_gap, close_gap_backward, with_gaps_closed
+from occzoo.likelihood.program import Step
+from occzoo.likelihood.teams import Team
 from occzoo.predictors.parameters import Parameters
 from occzoo.predictors.priors import Family
 from occzoo.zoo.binding import BoundModel
@@ -82,10 +86,12 @@ def _sample(bound: BoundModel, settings: Settings, progressbar: bool) -> Draws:
 def _positions(
     bound: BoundModel, coefficients: Coefficients, settings: Settings, progressbar: bool = False
 ) -> tuple[np.ndarray, dict[str, np.ndarray]]:
-    density = log_posterior(bound, coefficients, settings.threads)
-    positions, statistics = _run(
-        _as_compiled_model(density, bound.parameters), "position", settings, progressbar
-    )
+    density = log_posterior(bound, coefficients, settings.threads, settings.threads_each)
+    # Chains already fill the cores. Finding the BLAS libraries takes a while, so only large models bother.
+    with threadpool_limits(1) if any(len(each.species) > 4 for each in bound.components) else nullcontext():
+        positions, statistics = _run(
+            _as_compiled_model(density, bound.parameters), "position", settings, progressbar
+        )
     return with_gaps_closed(positions, bound.parameters.orders), statistics
 
 
@@ -116,14 +122,27 @@ def _tune_centring(bound: BoundModel, coefficients: Coefficients, settings: Sett
     return coefficients.centred(centring, -unexplained(centring)[1])
 
 
-def log_posterior(bound: BoundModel, coefficients: Coefficients, threads: int = 1) -> Function:
-    """The log posterior, apart from a constant, as a function of the sampler's position."""
+def log_posterior(
+    bound: BoundModel, coefficients: Coefficients, threads: int = 1, threads_each: int = 1
+) -> Function:
+    """The log posterior, apart from a constant, as a function of the sampler's position.
+
+    `threads` may call it at once, and each call may share its work between `threads_each`.
+    """
     gaps = [Gap(coefficients.position, coefficients.d_position, *order) for order in bound.parameters.orders]
     before = [*((close_gap, gap) for gap in gaps), *coefficients.forward()]
     after = [*coefficients.backward(), *coefficients.prior(), *((close_gap_backward, gap) for gap in gaps)]
-    return Function(
-        [before, *bound.likelihood.sections(), after], coefficients.position, coefficients.d_position, threads
-    )
+    teams: list[Team] = []
+
+    def sections() -> list[list[Step]]:
+        if not bound.likelihood.is_worth_sharing:
+            return [before, *bound.likelihood.sections(), after]
+        teams.append(
+            Team(bound.likelihood.sections(), coefficients.working, coefficients.d_working, threads_each)
+        )
+        return [before, [teams[-1].step], after]
+
+    return Function(sections, coefficients.position, coefficients.d_position, threads)
 
 
 def _as_compiled_model(density: Function, parameters: Parameters) -> Any:

@@ -60,6 +60,11 @@ class Settings:
         """How many chains run at once."""
         return min(self.chains, self.cores or available_cores())
 
+    @property
+    def threads_each(self) -> int:
+        """How many cores each chain may use."""
+        return max(min(self.cores or available_cores(), available_cores()) // self.threads, 1)
+
     def check_size(self, n_parameters: int) -> None:
         if self.chains * (self.draws + (self.tune or 0)) * n_parameters > MOST_STORED_VALUES:
             raise InputError(

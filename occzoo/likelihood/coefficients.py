@@ -105,7 +105,7 @@ class Coefficients:
         vectors = [Scratch(len(parameters), lasting=True) for _ in range(4)]
         self.hierarchy = Hierarchy(parameters, *vectors)
         self.position, self.d_position, self.working, self.d_working = vectors
-        positive = np.flatnonzero(np.isin(parameters.roles, ("scale", "range")))
+        positive = np.flatnonzero(np.isin(parameters.roles, ("scale", "local", "range")))
         self._unfolding = Unfolding._make(
             [*vectors, positive, np.flatnonzero(parameters.roles == "correlation")]
         )

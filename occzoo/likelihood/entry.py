@@ -2,7 +2,7 @@
 
 import ctypes
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -57,10 +57,15 @@ class Function:
     """A value and its gradient, computed by steps that read `argument` and add to `gradient`."""
 
     def __init__(
-        self, sections: Sequence[Sequence[Step]], argument: Scratch, gradient: Scratch, threads: int = 1
+        self,
+        sections: Sequence[Sequence[Step]] | Callable[[], Sequence[Sequence[Step]]],
+        argument: Scratch,
+        gradient: Scratch,
+        threads: int = 1,
     ) -> None:
-        self.size = argument.shape[0]
-        self._programs = [Program(sections) for _ in range(threads)]
+        """`sections` may be a function that makes them, where each thread needs its own."""
+        self.size, self._sections = argument.shape[0], sections
+        self._programs = [Program(sections() if callable(sections) else sections) for _ in range(threads)]
         copies = [p.table(Copy(run_steps.address, p.address, argument, gradient)) for p in self._programs]
         busy = np.zeros(threads * _FLAG_SPACING, dtype=np.int64)
         self.user_data = np.array([self._programs[0].table(Pool(busy, copies))], dtype=np.int64)

@@ -15,7 +15,7 @@ from occzoo.likelihood.program import Scratch, Step
 from occzoo.predictors.parameters import Parameters
 from occzoo.predictors.terms import Rule
 
-_SCALED, _TENSOR, _MATERN = int(Rule.SCALED), int(Rule.TENSOR), int(Rule.MATERN)
+_SCALED, _TENSOR, _MATERN, _HORSESHOE = map(int, (Rule.SCALED, Rule.TENSOR, Rule.MATERN, Rule.HORSESHOE))
 
 
 class Effects(NamedTuple):
@@ -54,6 +54,11 @@ def scale_effects(address: int) -> float:
             one, other = d.a[e] / d.working[first] ** 2, d.b[e] / d.working[second] ** 2
             sd = 1.0 / math.sqrt(one + other)
             log_sd, by_first, by_second = math.log(sd), one * sd * sd, other * sd * sd
+        elif rule == _HORSESHOE:
+            unshrunk = (d.working[first] * d.working[second]) ** 2
+            by_first = by_second = 1.0 / (1.0 + d.a[e] * unshrunk)
+            sd = math.sqrt(unshrunk * by_first)
+            log_sd = math.log(sd)
         elif rule == _MATERN:
             knee = 12.0 / d.working[second] ** 2
             log_sd = d.position[first] + d.a[e] - 1.5 * d.position[second] - d.c[e] * math.log(knee + d.b[e])

@@ -121,6 +121,18 @@ def call(_typing: Any, kernel: Any, address: Any) -> Any:
 
 
 @intrinsic
+def call_with_flag(_typing: Any, function: Any, pointer: Any) -> Any:
+    """Call a C function of a pointer and, if it takes one, the int 1."""
+
+    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        kind = ir.FunctionType(ir.VoidType(), [ir.IntType(64), ir.IntType(32)])
+        builder.call(builder.inttoptr(arguments[0], kind.as_pointer()), [arguments[1], ir.IntType(32)(1)])
+        return context.get_dummy_value()
+
+    return types.void(types.int64, types.int64), generate
+
+
+@intrinsic
 def exchange(_typing: Any, flags: Any, position: Any, value: Any) -> Any:
     """Atomically store a value in an array of flags, and return the old one."""
 

@@ -90,6 +90,8 @@ class StateProcess(ABC):
     def simulate(self, eta: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """States, slot by site by species, from `eta`, predictor by slot by site."""
 
+    sites_a_block = 0  # where the kernel wants more than would fit the processor's cache
+
     def up_to(self, largest: int) -> "StateProcess":
         """The process with an unbounded state's table cut at another count."""
         return self
@@ -97,6 +99,11 @@ class StateProcess(ABC):
     def slots_read(self, predictor: int, n_slots: int) -> int:
         """How many of the first slots the kernel reads of a predictor, and writes its gradient for."""
         return n_slots
+
+    def draw_given(self, eta: np.ndarray, evidence: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        """As `simulate`, given the log `evidence`. Each slot is drawn by itself."""
+        with np.errstate(divide="ignore"):
+            return self.states[draw_categories(np.log(self.condition(eta, evidence)[1]), rng)]
 
     def condition(self, eta: np.ndarray, evidence: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """log P(evidence) and P(state | evidence), for `eta` and log `evidence` by slot and site."""

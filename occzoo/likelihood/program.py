@@ -12,7 +12,7 @@ Step = tuple[Kernel, Any]  # a kernel and its NamedTuple of arguments
 
 
 class Scratch:
-    """Stands for a float array that a program provides.
+    """Stands for an array that a program provides.
 
     It is valid within one section of the program, and the sections share its memory, which keeps the
     processor's cache warm. A `lasting` one is valid throughout.
@@ -83,7 +83,9 @@ class Program:
                 words.append(int(np.float64(value).view(np.int64)))
             else:
                 dtype, ndim = array_type(kind)
-                array = self[value] if type(value) is Scratch else np.ascontiguousarray(value, dtype)
+                array = (
+                    self[value].view(dtype) if type(value) is Scratch else np.ascontiguousarray(value, dtype)
+                )
                 if array.ndim != ndim:
                     raise TypeError(f"{type(arguments).__name__} got {array.shape} for {ndim} dimensions")
                 self._alive.append(array)

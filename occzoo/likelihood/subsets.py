@@ -19,13 +19,17 @@ def all_states(n_species: int) -> np.ndarray:
 
 def set_log_weights(eta: np.ndarray, masks: Sequence[int], n_species: int) -> np.ndarray:
     """For each state, the sum of the predictors of the sets that it holds."""
-    states, sets = np.arange(2**n_species)[:, None], np.asarray(masks)
-    return np.tensordot(((states & sets) == sets).astype(float), eta, axes=1)
+    sums = np.zeros((2**n_species, *eta.shape[1:]))
+    sums[list(masks)] = eta
+    for species in range(n_species):
+        halves = sums.reshape(-1, 2, 2**species, *eta.shape[1:])
+        halves[:, 1] += halves[:, 0]
+    return sums
 
 
 @helper
 def fill_log_weights(log_weights: Matrix, eta: Matrix, masks: Indices) -> None:
-    """`set_log_weights` in S * 2^S additions, for as many columns as `log_weights` has."""
+    """`set_log_weights` for as many columns as `log_weights` has."""
     n_states, n = log_weights.shape
     for state in range(n_states):
         for i in range(n):

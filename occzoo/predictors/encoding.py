@@ -10,7 +10,7 @@ from occzoo.predictors.expressions import Variables
 from occzoo.predictors.fields import Field
 from occzoo.predictors.fixed import Fixed, Offset
 from occzoo.predictors.groups import Group
-from occzoo.predictors.pooling import Pooling
+from occzoo.predictors.pooling import Horseshoe, Pooling
 from occzoo.predictors.priors import Prior
 from occzoo.predictors.smooths import Smooth
 from occzoo.predictors.splines import Cubic, Radial, Tensor
@@ -18,7 +18,20 @@ from occzoo.predictors.splines import Cubic, Radial, Tensor
 # The names and fields of these classes are part of the saved format.
 _CLASSES = {
     kind.__name__: kind
-    for kind in (Design, Variables, Fixed, Offset, Group, Field, Smooth, Cubic, Radial, Tensor, Pooling)
+    for kind in (
+        Design,
+        Variables,
+        Fixed,
+        Offset,
+        Group,
+        Field,
+        Smooth,
+        Cubic,
+        Radial,
+        Tensor,
+        Pooling,
+        Horseshoe,
+    )
 }
 
 

@@ -20,7 +20,12 @@ from occzoo.predictors.terms import Term
 
 LABEL_NAMES = ("process", "species", "term")
 FIXED_ROLES = ("intercept", "slope")
-_SUPPORTS: dict[str, Support] = {"scale": "positive", "range": "positive", "correlation": "correlation"}
+_SUPPORTS: dict[str, Support] = {
+    "scale": "positive",
+    "local": "positive",
+    "range": "positive",
+    "correlation": "correlation",
+}
 _TRIES = 1000
 _LIMITS = {"real": (-np.inf, np.inf), "positive": (0, np.inf), "correlation": (-1, 1)}
 
@@ -80,7 +85,7 @@ class Parameters:
         self.labels = label_index(self.table[list(LABEL_NAMES)])
         self.roles = self.table["role"].to_numpy()
         self.is_effect = np.isin(self.roles, ("effect", "governed"))  # its prior is set by other parameters
-        self.shown = self.roles != "effect"  # in summaries
+        self.shown = ~np.isin(self.roles, ("effect", "local"))  # in summaries
         self.orders = [(self._intercept(low), self._intercept(high)) for low, high in ordered]
         matrices, shifts = zip(*(block.design.to_user() for block in blocks), strict=True)
         self._to_user = sparse.csr_array(sparse.block_diag(matrices))
@@ -115,7 +120,7 @@ class Parameters:
             assigned.append(Assigned(at, prior, bool(best), _SUPPORTS.get(role, "real")))
             _check_support(assigned[-1], f"{process}/{species}/{label}", role)
         if unmatched := [key for key in priors if key not in matched]:
-            shown = ("/".join(label) for label in self.labels[~self.is_effect])
+            shown = ("/".join(label) for label in self.labels[self.shown & ~self.is_effect])
             raise InputError(
                 f"The prior key {unmatched[0]!r} matches no coefficient. A key is '*', a process, or "
                 f"'process/species/term' with * for any part. The model has {listing(shown, 20)}."

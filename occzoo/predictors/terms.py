@@ -17,7 +17,7 @@ from occzoo.predictors.expressions import Variables
 from occzoo.predictors.priors import Prior
 from occzoo.predictors.syntax import parse
 
-Role = Literal["intercept", "slope", "scale", "range", "correlation", "effect", "governed"]
+Role = Literal["intercept", "slope", "scale", "local", "range", "correlation", "effect", "governed"]
 
 
 @dataclass(frozen=True)
@@ -54,6 +54,7 @@ class Rule(IntEnum):
     SCALED = 1  # first
     TENSOR = 2  # (a / first^2 + b / second^2)^-1/2
     MATERN = 3  # first exp(a) second^-3/2 (12 / second^2 + b)^-c
+    HORSESHOE = 4  # (1 / (first second)^2 + a)^-1/2
 
 
 @dataclass(frozen=True)

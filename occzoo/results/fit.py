@@ -14,6 +14,7 @@ from occzoo.inference.diagnostics import sampling_problems
 from occzoo.inference.sampling import Draws, sample
 from occzoo.inference.settings import Settings
 from occzoo.predictors.parameters import label_index
+from occzoo.results.interactions import interaction_table
 from occzoo.results.latent import abundance_table, presence_table, richness_table, state_probabilities
 from occzoo.results.prediction import Given, Groups, Predictions, Species, find_quantity
 from occzoo.results.rows import NewData
@@ -26,7 +27,7 @@ from occzoo.survey import Survey
 from occzoo.zoo.binding import BoundModel
 from occzoo.zoo.model import Model
 from occzoo.zoo.simulation import simulate_survey
-from occzoo.zoo.truncation import covering
+from occzoo.zoo.truncation import EXACT, covering
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -42,7 +43,7 @@ class Fit:
         self.bound, self.draws = bound, draws
         draws.values.flags.writeable = False
         if bound.largest_state:
-            self.bound = covering(bound, self.working)
+            self.bound = covering(bound, self.working, EXACT, quietly=True)
 
     @classmethod
     def sample(cls, bound: BoundModel, settings: Settings, progressbar: bool = False) -> "Fit":
@@ -155,6 +156,10 @@ class Fit:
     def presence(self) -> pd.DataFrame:
         """P(present, given the site's own records), by site and species: 1 where it was seen."""
         return presence_table(self.bound, self.working)
+
+    def interactions(self, process: str = "interaction", at: Mapping[str, Any] | None = None) -> pd.DataFrame:
+        """Each pair's log odds ratio, with covariates at their mean or reference level, or as in `at`."""
+        return interaction_table(self.bound, self.draws.values, process, self.covariates, at or {})
 
     def richness(self) -> pd.DataFrame:
         """The number of the survey's species at each site, given the site's own records."""
@@ -295,6 +300,22 @@ class Fit:
         from occzoo.display.coefficients import plot_coefficients
 
         return plot_coefficients(self, process)
+
+    def plot_interactions(
+        self, process: str = "interaction", at: Mapping[str, Any] | None = None, ax: Any = None
+    ) -> "Figure":
+        """`interactions` as a matrix of species by species."""
+        from occzoo.display.interactions import plot_interactions
+
+        return plot_interactions(self, process, at, ax)
+
+    def plot_network(
+        self, process: str = "interaction", at: Mapping[str, Any] | None = None, ax: Any = None
+    ) -> "Figure":
+        """The `interactions` whose sign is fairly sure, as lines between species."""
+        from occzoo.display.interactions import plot_network
+
+        return plot_network(self, process, at, ax)
 
     def plot_community(self, covariate: str, quantity: str = "occupancy", ax: Any = None) -> "Figure":
         """Every species' curve along a covariate, with their average."""

@@ -1,7 +1,5 @@
 """What each site's own records say about its state."""
 
-from collections.abc import Iterator
-
 import numpy as np
 import pandas as pd
 
@@ -49,19 +47,13 @@ def richness_table(bound: BoundModel, working: np.ndarray) -> pd.DataFrame:
             if len(part.component.species) == 1:
                 drawn = drawn + (rng.random(chances.shape) < chances) + 0 * chances
             else:
-                drawn = drawn + np.array(list(_drawn_counts(bound, part, working, rng))) + 0 * chances
+                counts = [
+                    (states > 0).sum(axis=2).T for states in bound.likelihood.states(part, working, rng)
+                ]
+                drawn = drawn + np.array(counts) + 0 * chances
         statistics.append(describe(np.asarray(drawn)))
         statistics[-1][..., 0] = mean
     return _with_statistics(level_ids(bound.survey, "season"), np.concatenate(statistics))
-
-
-def _drawn_counts(
-    bound: BoundModel, part: Part, working: np.ndarray, rng: np.random.Generator
-) -> Iterator[np.ndarray]:
-    counts = (part.component.state.states > 0).sum(axis=1)
-    for table in bound.likelihood.replay(part, working, part.table):
-        chosen = (table.cumsum(axis=0)[:-1] < rng.random(table.shape[1])).sum(axis=0)
-        yield counts[chosen].reshape(bound.n_slots, -1).T
 
 
 def state_probabilities(bound: BoundModel, working: np.ndarray) -> pd.DataFrame:

@@ -1,11 +1,14 @@
 """Any quantity of any model, at the fitted rows or at new ones, a chunk of rows at a time."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import nullcontext
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import xarray as xr
+from threadpoolctl import threadpool_limits
 
 from occzoo.errors import InputError, listing, suggestion
 from occzoo.predictors.expressions import BadRow, level_text
@@ -15,7 +18,7 @@ from occzoo.results.rows import NewData, Rows, new_rows, survey_rows
 from occzoo.results.summaries import STATISTICS, describe
 from occzoo.seeds import generator
 from occzoo.survey import Survey
-from occzoo.zoo.binding import BoundModel
+from occzoo.zoo.binding import BoundModel, row_kinds
 from occzoo.zoo.keys import check_species
 from occzoo.zoo.quantities import process_quantity
 from occzoo.zoo.simulation import with_new_effects
@@ -155,15 +158,24 @@ class Predictions:
 
     def chunks(self, rows: Rows, progressbar: bool = False) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         usable, size = np.flatnonzero(rows.usable), self.chunk_size(len(self._values))
-        for first in progress(range(0, len(usable), size), "Predicting", progressbar and len(usable) > size):
-            yield usable[first : first + size], self.at(rows, usable[first : first + size])
+        long = len(usable) > 10 * size
+        with (
+            threadpool_limits(1) if long else nullcontext()
+        ):  # on products this small, BLAS threads only spin
+            for first in progress(
+                range(0, len(usable), size), "Predicting", progressbar and len(usable) > size
+            ):
+                yield usable[first : first + size], self.at(rows, usable[first : first + size])
 
     def statistics(self, rows: Rows, progressbar: bool = False) -> np.ndarray:
-        """Row by output by statistic."""
+        """Row by output by statistic. Rows with the same covariates are worked out once."""
         statistics = np.full((len(rows.usable), self.quantity.n_outputs, len(STATISTICS)), np.nan)
-        for chunk, draws in self.chunks(rows, progressbar):
+        kinds = row_kinds([frame[name] for frame in rows.frames.values() for name in frame], len(rows.usable))
+        first = np.unique(kinds, return_index=True)[1]
+        distinct = replace(rows, usable=rows.usable & np.isin(np.arange(len(kinds)), first))
+        for chunk, draws in self.chunks(distinct, progressbar):
             statistics[chunk] = describe(draws)
-        return statistics
+        return statistics[first[kinds]]
 
     def table(self, rows: Rows, progressbar: bool = False) -> pd.DataFrame:
         return self.as_table(rows, self.statistics(rows, progressbar))

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from occzoo.errors import InputError, listing
+from occzoo.likelihood.processes import draw_categories
 from occzoo.likelihood.states.markov import Markov
 from occzoo.predictors.expressions import BadRow, level_text
 from occzoo.results.rows import as_table
@@ -115,14 +116,19 @@ class Trajectories:
         return eta
 
     def _seasons(
-        self, component: Component, sites: slice, smoothed: np.ndarray | None, redrawn: dict[int, np.ndarray]
+        self, component: Component, sites: slice, known: np.ndarray | None, redrawn: dict[int, np.ndarray]
     ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        """For each season, each species' occupancy and arrivals: species by draw by site."""
+        """For each season, each species' occupancy and arrivals: species by draw by site.
+
+        Given the data, `known` has the smoothed and the filtered probabilities of the states, and one drawn path
+        of presences takes the place of the arrivals.
+        """
         markov, n_first = chain(component), len(chain(component).first.masks)
         now = markov.first.given(self._eta(component, 0, set(range(n_first)), sites, redrawn)[:n_first], {})[
             1
         ]
         arrived, moves = np.full((len(component.species), *now.shape[1:]), np.nan), None
+        rng, path = generator(self.seed, "paths", sites.start, *component.species), np.zeros(0, dtype=int)
         for t in range(len(self.seasons)):
             if t:
                 if moves is None or not markov.steady or self.future is not None:
@@ -139,8 +145,17 @@ class Trajectories:
                     moves = markov.moves(left, entered)
                 arrived = arrivals(markov.states, now, moves)
                 now = np.einsum("a...,ab...->b...", now, moves)
-            if smoothed is not None and t < self.bound.n_slots:
-                now = smoothed[:, :, t].swapaxes(0, 1) + 0 * now  # a gap in the covariates stays a gap
+            if known is not None:
+                weights = now if moves is None else np.take_along_axis(moves, path[None, None], 0)[0]
+                if t < self.bound.n_slots:
+                    now = known[0, :, t] + 0 * now  # a gap in the covariates stays a gap
+                    predicted = (
+                        weights if moves is None else np.einsum("a...,ab...->b...", known[1, :, t - 1], moves)
+                    )
+                    weights = weights * now / np.maximum(predicted, 1e-300)
+                with np.errstate(divide="ignore"):
+                    path = draw_categories(np.log(weights), rng)
+                arrived = np.moveaxis(markov.states[path], -1, 0).astype(float)
             yield marginals(markov.states, now), arrived
 
     def _blocks(self) -> Iterator[tuple[Component, slice, np.ndarray]]:
@@ -148,15 +163,18 @@ class Trajectories:
         redrawn: dict[int, np.ndarray] = {}
         for part in (part for block in self.bound.likelihood.blocks for part in block):
             n_states, start = len(part.component.state.states), part.sites.start
-            smoothed = (
-                self.bound.likelihood.expected(part, self.working, np.eye(n_states))
-                if self.given_data
-                else None
-            )
+            known = None
+            if self.given_data:
+                tables = (part.table, part.forward[-1][1].filtered)
+                means = [
+                    self.bound.likelihood.expected(part, self.working, np.eye(n_states), each)
+                    for each in tables
+                ]
+                known = np.array(means).transpose(0, 2, 3, 1, 4)
             size = max(1, _CELLS_AT_ONCE // (len(self.values) * max(n_states**2, len(self.seasons))))
             for first in range(start, part.sites.stop, size):
                 sites = slice(first, min(first + size, part.sites.stop))
-                own = None if smoothed is None else smoothed[..., first - start : sites.stop - start]
+                own = None if known is None else known[..., first - start : sites.stop - start]
                 yield (
                     part.component,
                     sites,
@@ -193,7 +211,11 @@ class Trajectories:
                 at = [names.index(name) for name in component.species]
                 statistics[sites][:, :, at] = describe(_measure(measure, *block).transpose(2, 3, 0, 1))
         else:
-            statistics = describe(np.moveaxis(_measure(measure, *self.over_sites()), 2, 0))
+            expected, other = self.over_sites()
+            statistics = describe(
+                np.moveaxis(_measure(measure, other if self.given_data else expected, other), 2, 0)
+            )
+            statistics[..., 0] = _measure(measure, expected, other).mean(axis=2)  # free of the paths' noise
         table = pd.MultiIndex.from_product(list(axes.values()), names=list(axes)).to_frame(index=False)
         table[list(STATISTICS)] = statistics.reshape(len(table), -1)
         table["forecast"] = ~table["season"].isin(self.bound.survey.seasons)
@@ -201,7 +223,7 @@ class Trajectories:
         return table.drop(columns=["species"] * (table["species"].nunique() == 1)).reset_index(drop=True)
 
     def trend(self) -> pd.DataFrame:
-        occupancy = self.over_sites()[0]
+        occupancy = self.over_sites()[int(self.given_data)]
         time = np.arange(len(occupancy)) - (len(occupancy) - 1) / 2
         slopes = (np.tensordot(time, occupancy, 1) / (time @ time)).T
         index = pd.Index(self.bound.survey.species, name="species")

@@ -18,7 +18,8 @@ if TYPE_CHECKING:
     from occzoo.zoo.binding import BoundModel
 
 _CELLS_A_BLOCK = 2**14
-_FEWEST_SITES, _MOST_SITES = 8, 1024  # the upper bound also limits draw-by-site results
+_CELLS_WORTH_SHARING = 2**16  # between threads, which take some tens of microseconds to wake
+_FEWEST_SITES, _MOST_UNITS = 8, 2048  # the upper bound also limits draw-by-unit results
 
 
 @dataclass(frozen=True)
@@ -47,7 +48,11 @@ class Likelihood:
             len(component.state.states) * max(own.design_row.max(initial=0) + 1, own.n_units) / bound.n_sites
             for component, own in zip(bound.components, visits, strict=True)
         )
-        n_blocks = -(-bound.n_sites // int(np.clip(_CELLS_A_BLOCK / cells, _FEWEST_SITES, _MOST_SITES)))
+        size = max(_CELLS_A_BLOCK / cells, *(component.state.sites_a_block for component in bound.components))
+        n_blocks = -(-bound.n_sites // int(max(min(size, _MOST_UNITS / bound.n_slots), _FEWEST_SITES)))
+        self.is_worth_sharing = (
+            cells * bound.n_sites * len(visits) > _CELLS_WORTH_SHARING and n_blocks * len(visits) > 3
+        )
         edges = np.linspace(0, bound.n_sites, n_blocks + 1).astype(int)
         self.blocks = [
             [self._part(c, own, slice(start, stop)) for c, own in zip(bound.components, visits, strict=True)]
@@ -151,10 +156,23 @@ class Likelihood:
                 scores += np.bincount(rows, program[step.d_eta][step.row, : len(rows)], len(scores))
         return scores / len(working)
 
-    def expected(self, part: Part, working: np.ndarray, values: np.ndarray) -> np.ndarray:
+    def states(self, part: Part, working: np.ndarray, rng: np.random.Generator) -> Iterator[np.ndarray]:
+        """For each draw, states drawn given the records: slot by site by species."""
+        eta = part.linear[part.component.state_predictors[0].key][0].eta
+        program, shape = Program([part.forward[:-1]]), (-1, *part.log_likelihood.shape)
+        for draw in working:
+            program[self.coefficients.working][:] = draw
+            program()
+            yield part.component.state.draw_given(
+                program[eta].reshape(shape), program[part.table].reshape(shape), rng
+            )
+
+    def expected(
+        self, part: Part, working: np.ndarray, values: np.ndarray, table: Scratch | None = None
+    ) -> np.ndarray:
         """The mean of state-by-output `values` given each site's records: draw by output by slot by site."""
         weights = values.T.astype(float)
         means = np.empty((len(working), len(weights), part.table.shape[1]))
-        for row, table in zip(means, self.replay(part, working, part.table), strict=True):
-            np.matmul(weights, table, out=row)
+        for row, chances in zip(means, self.replay(part, working, table or part.table), strict=True):
+            np.matmul(weights, chances, out=row)
         return means.reshape(len(working), len(weights), self.bound.n_slots, -1)

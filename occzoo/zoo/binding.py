@@ -1,6 +1,6 @@
 """A model bound to a survey: its designs, its parameters and the rows that each predictor has."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property
@@ -35,6 +35,15 @@ def level_ids(survey: Survey, level: str) -> pd.DataFrame:
     axes = {"site": survey.sites.index, "season": survey.seasons, "unit": survey.units}
     axes = {name: axes[name] for name in ID_COLUMNS[: ID_COLUMNS.index(level) + 1] if len(axes[name])}
     return pd.MultiIndex.from_product(list(axes.values()), names=list(axes)).to_frame(index=False)
+
+
+def row_kinds(columns: Sequence[Any], n_rows: int) -> np.ndarray:
+    """Numbers, counting from 0, that are equal where rows agree in every column."""
+    kinds = np.zeros(n_rows, dtype=np.int64)
+    for values in columns:
+        codes, distinct = pd.factorize(values, use_na_sentinel=False)
+        kinds = pd.factorize(kinds * len(distinct) + codes)[0]
+    return kinds
 
 
 class BoundModel:
@@ -266,9 +275,6 @@ class BoundModel:
         frames = {id(frame): frame for frame in map(self.frame, component.observation_predictors)}
         varying = [self.unit_of_visit, *share.T]
         varying += [frame[column] for frame in frames.values() for column in frame]
-        design_row = np.zeros(len(share), dtype=np.int64)
-        for values in varying:
-            codes, distinct = pd.factorize(values, use_na_sentinel=False)
-            design_row = pd.factorize(design_row * len(distinct) + codes)[0]
+        design_row = row_kinds(varying, len(share))
         n_units = self.n_sites * self.n_slots
         return Visits(self.records(species), self.unit_of_visit, n_units, design_row, share, trials, limit)

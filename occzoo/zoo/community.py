@@ -102,21 +102,26 @@ def _pooled(bound: BoundModel, members: list[Predictor], whole: Formula) -> tupl
             whole, stacked, np.ones(len(stacked), bool), Variables(dict(own.fixed.variables.learned))
         )
         fixed.offset_centre = own.fixed.offset_centre
-        # What the traits add to a species' predictor, in terms of that species' own columns.
-        rows, own_rows = pd.concat(frames)[np.concatenate(used)], []
-        rows = rows.drop_duplicates() if len(rows.columns) else rows.iloc[:1]
-        own_columns = own.fixed.working(own.fixed.columns(rows)).values
-        for predictor in members:
-            traits = bound.survey.traits.loc[
-                predictor.species, [name for name in whole.columns if name not in rows]
+        rows = stacked.drop_duplicates([name for name in stacked if name not in bound.survey.traits] or None)
+        means = np.array(
+            [
+                _in_own_columns(fixed, own.fixed, rows, bound.survey.traits.loc[each.species])
+                for each in members
             ]
-            columns = fixed.working(fixed.columns(rows.assign(**traits))).values
-            own_rows.append(np.linalg.lstsq(own_columns, columns)[0])
-            if not np.allclose(own_columns @ own_rows[-1], columns, atol=1e-6):
-                raise InputError(
-                    "A trait can shift only a slope that the species have. Write x * trait, not x:trait."
-                )
-        means = np.where(np.abs(own_rows) < 1e-12, 0, own_rows)
+        )
     units, stride = np.diag(own.fixed.conditioning), len(own.parameters())
     pooling = Pooling("pooling", Variables(), units, own.fixed.labels, own.fixed.is_intercept, means, stride)
     return Design(whole.text, [fixed, pooling]), own.governed()
+
+
+def _in_own_columns(shared: Fixed, own: Fixed, rows: pd.DataFrame, traits: pd.Series) -> np.ndarray:
+    """The community's columns for a species with these traits, as combinations of that species' own columns."""
+    columns, own_columns = (
+        each.working(each.columns(rows.assign(**traits))).values for each in (shared, own)
+    )
+    weights = np.linalg.lstsq(own_columns, columns)[0]
+    if not np.allclose(own_columns @ weights, columns, atol=1e-6):
+        raise InputError(
+            "A trait can shift only a slope that the species have. Write x * trait, not x:trait."
+        )
+    return np.where(np.abs(weights) < 1e-12, 0, weights)

@@ -1,13 +1,17 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import groupby
 
 import numpy as np
 
 from occzoo.errors import InputError, listing
 from occzoo.likelihood.observations.detection import Detection, SpeciesRecords
 from occzoo.likelihood.observations.joint import JointDetection
+from occzoo.likelihood.states.many_species import ManySpecies
 from occzoo.likelihood.states.presence import Presence
 from occzoo.likelihood.subsets import mask
+from occzoo.predictors.design import Design
+from occzoo.predictors.pooling import with_horseshoe
 from occzoo.survey import Survey
 from occzoo.zoo.binding import BoundModel
 from occzoo.zoo.keys import (
@@ -22,9 +26,10 @@ from occzoo.zoo.keys import (
 from occzoo.zoo.model import Model
 from occzoo.zoo.quantities import PRESENCE_QUANTITIES, RECORD_QUANTITIES
 from occzoo.zoo.responses import DETECTIONS, SINGLE_DETECTIONS, Response
-from occzoo.zoo.structure import Component, Predictor, Process
+from occzoo.zoo.structure import Component, Key, Predictor, Process
 
-MOST_CONNECTED = 10
+MOST_CONNECTED, MOST_IN_A_TABLE = 16, 10
+_FEW = 4  # species, up to which a table of all states is the quicker way
 
 
 @dataclass(frozen=True, repr=False)
@@ -41,6 +46,7 @@ class Cooccurrence(Model):
     detection: Formulas = "~ 1"
     detection_interaction: Formulas = None
     detection_model: str = "independent"
+    interaction_prior: str = "default"
 
     kind = "cooccurrence"
     processes = {
@@ -75,6 +81,7 @@ class Cooccurrence(Model):
 
     def __post_init__(self) -> None:
         self.choice("detection_model", "independent", "joint", "directional")
+        self.choice("interaction_prior", "default", "horseshoe")
         self.only_with("detection_interaction", "detection_model", "joint", "directional")
         super().__post_init__()
 
@@ -84,13 +91,28 @@ class Cooccurrence(Model):
 
     def components(self, survey: Survey) -> list[Component]:
         occupancy, detection = self._predictors(survey)
-        groups = self._groups(survey, occupancy + detection, MOST_CONNECTED)
         components = []
-        for group in groups:
+        for group in self._groups(survey.species, occupancy + detection, MOST_CONNECTED):
             f, g = within(group, occupancy), within(group, detection)
-            state = Presence(len(group), [mask(members) for members in positions(group, f)])
+            masks, steady = (
+                [mask(each) for each in positions(group, f)],
+                not any(p.formula.columns for p in f[len(group) :]),
+            )
+            if len(g) > len(group):
+                self._groups(group, f + g, MOST_IN_A_TABLE, " with detection interactions")
+            tabled = len(g) > len(group) or len(group) <= (_FEW if steady else MOST_IN_A_TABLE)
+            state = Presence(len(group), masks) if tabled else ManySpecies(len(group), masks, steady)
             components.append(Component(group, state, f, self._records(group, g), g))
         return components
+
+    def learn(self, bound: BoundModel) -> dict[Key, Design]:
+        designs: dict[Key, Design] = {}
+        for process, items in groupby(bound.learn_each().items(), lambda item: item[0][0]):
+            own = {key: design for (_, key), design in items}
+            if self.interaction_prior == "horseshoe" and process.endswith("interaction"):
+                own = with_horseshoe(own)
+            designs |= {(process, key): design for key, design in own.items()}
+        return designs
 
     def _predictors(self, survey: Survey) -> tuple[list[Predictor], list[Predictor]]:
         species = survey.species
@@ -104,13 +126,16 @@ class Cooccurrence(Model):
             + keyed("detection_interaction", self.detection_interaction, species),
         )
 
-    def _groups(self, survey: Survey, predictors: Sequence[Predictor], most: int) -> list[tuple[str, ...]]:
-        groups = connected_groups(survey.species, predictors)
+    def _groups(
+        self, species: Sequence[str], predictors: Sequence[Predictor], most: int, case: str = ""
+    ) -> list[tuple[str, ...]]:
+        groups = connected_groups(species, predictors)
         if len(largest := max(groups, key=len)) > most:
             raise InputError(
-                f"Interactions link {len(largest)} species ({listing(largest, 4)}), and the limit is {most}, "
+                f"Interactions link {len(largest)} species ({listing(largest, 4)}), and the limit{case} is {most}, "
                 "because the work doubles with each. List only the pairs of interest, so that the species "
-                "fall into smaller groups, or choose fewer with survey.select(species=[...])."
+                "fall into smaller groups, choose fewer with survey.select(species=[...]), or use Community, "
+                "which takes any number of species but no interactions."
             )
         return groups
 

@@ -52,7 +52,7 @@ class DynamicCooccurrence(Cooccurrence):
                 f"{name}_interaction", getattr(self, f"{name}_interaction"), survey.species
             )
         components = []
-        for group in self._groups(survey, occupancy + changes + detection, MOST_CONNECTED):
+        for group in self._groups(survey.species, occupancy + changes + detection, MOST_CONNECTED):
             f, moving, g = (within(group, each) for each in (occupancy, changes, detection))
             shifts = []
             for at, (predictor, (species, *others)) in enumerate(

@@ -11,6 +11,8 @@ from occzoo.errors import InputError, suggestion
 from occzoo.predictors.formula import read_formula
 from occzoo.zoo.structure import Predictor
 
+_MOST_IN_ALL_PAIRS = 50  # spares building a million pairs only to refuse them
+
 Formulas = str | Mapping[str, str | None] | None
 
 
@@ -64,6 +66,11 @@ def _interactions(process: str, formulas: Formulas, species: Sequence[str], sign
             raise InputError(f"{process} gives {sign.join(members)!r} twice. Keep one.")
         chosen[members] = formula
     if rest is not None:
+        if len(species) > _MOST_IN_ALL_PAIRS:
+            raise InputError(
+                f"{process} for every pair would link all {len(species)} species, and the limit is 16. List only the "
+                f"pairs of interest, pass {process}=None, or use Community, which takes any number of species."
+            )
         pairs = permutations(species, 2) if directed else combinations(sorted(species), 2)
         chosen = dict.fromkeys(pairs, rest) | chosen
     predictors = [

@@ -191,7 +191,7 @@ class Model(ABC):
         rows = [
             (name if not isinstance(value, dict) else f"{name}[{key}]", text)
             for name, value in settings.items()
-            if value is not None
+            if value not in (None, "default")
             for key, text in (value.items() if isinstance(value, dict) else [("", value)])
         ]
         rows += [] if effort else [("effort", "ignored")]

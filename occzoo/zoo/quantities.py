@@ -132,7 +132,9 @@ def occupancy(request: Request) -> Quantity:
 
     def together(eta: Eta) -> np.ndarray:
         event = given | dict.fromkeys(names, True)
-        logs = [_marginals(c, eta, event)[0] - _marginals(c, eta, given)[0] for c in components]
+        logs = [
+            _marginals(c, eta, event)[0] - (_marginals(c, eta, given)[0] if given else 0) for c in components
+        ]
         return np.exp(np.sum(logs, axis=0))[None]
 
     joint = request.species is not None and len(names) > 1
@@ -162,10 +164,11 @@ def possible_states(
     component: Component, eta: Eta, given: Mapping[str, bool]
 ) -> tuple[np.ndarray, np.ndarray]:
     """The component's states that agree with `given`, and their probabilities."""
-    known, states = local(component, given), all_states(len(component.species))
+    known = local(component, given)
+    if len(known) == len(component.species):
+        return np.array([list(known.values())], dtype=int), np.ones((1, 1, 1))
+    states = all_states(len(component.species))
     possible = (states[:, list(known)] == list(known.values())).all(axis=1)
-    if possible.sum() == 1:
-        return states[possible], np.ones((1, 1, 1))
     weights = _presence(component).given(stack(eta, component.state_predictors), known)[1]
     return states[possible], weights[possible]
 

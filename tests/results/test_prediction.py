@@ -30,7 +30,7 @@ def test_the_worked_numbers():
 
 
 @pytest.mark.parametrize(
-    "name", ["two groups", "joint 3", "joint 4", "directional 3, one way", "directional 4"]
+    "name", ["many species", "two groups", "joint 3", "joint 4", "directional 3, one way", "directional 4"]
 )
 @pytest.mark.parametrize("given", [{}, {"c": False}, {"a": True, "c": True}])
 def test_quantities_equal_enumeration(name, given):

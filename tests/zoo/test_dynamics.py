@@ -102,6 +102,22 @@ def test_projections_equal_enumeration(name):
         assert fit.predict("colonization", row, "a", given)["mean"].item() == pytest.approx(expected)
 
 
+def test_intervals_given_the_data_are_those_of_the_share_occupied():
+    case = CASES["dynamic"]
+    survey, coefficients = case.survey()
+    fit = fit_at(case.model, survey, coefficients, draws=4000)
+    time, variances = np.arange(4) - 1.5, []
+    for site, paths in zip(
+        survey.sites.index, oracle.weighted_paths(case.paths, case.record, survey, coefficients), strict=True
+    ):
+        z, weights = np.array([[len(state) for state in path] for path, _ in paths]), [p for _, p in paths]
+        variances.append(
+            np.diag(np.cov(np.column_stack([z, z @ time / 5]).T, aweights=weights, ddof=0)) * (site != "s2")
+        )
+    ours = [*fit.trajectory(given_data=True)["sd"], fit.trend(given_data=True)["sd"].item()]
+    assert_allclose(ours, np.sum(variances, axis=0) ** 0.5 / 11, rtol=0.05)
+
+
 def test_a_long_forecast_reaches_the_equilibrium():
     fit = fit_at(CASES["dynamic joint 2"].model, *CASES["dynamic joint 2"].survey())
     for measure, quantity in [("occupancy", "equilibrium"), ("turnover", "turnover")]:

@@ -1,0 +1,106 @@
+"""Every pair's interaction at once: as a matrix, and as a network."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+
+from occzoo.display import style
+from occzoo.errors import InputError
+from occzoo.results.fit import Fit
+
+_CLEAR, _LIKELY = 0.975, 0.9  # the probability of the sign
+
+
+def _pairs(fit: Fit, process: str, at: Any) -> tuple[Any, list[str], bool]:
+    """The table with each pair's positions among the species that have any, and whether pairs are directions."""
+    table = fit.interactions(process, at)
+    if table.empty:
+        raise InputError(f"The model has no pairs in {process!r}.")
+    names = [name for name in fit.survey.species if name in {*table["first"], *table["second"]}]
+    table = table.assign(row=table["first"].map(names.index), column=table["second"].map(names.index))
+    sure = np.maximum(table["prob_positive"], 1 - table["prob_positive"])
+    return table.assign(sure=sure), names, "|" in table.index[0]
+
+
+def plot_interactions(fit: Fit, process: str, at: Any, ax: Any) -> Figure:
+    table, names, directed = _pairs(fit, process, at)
+    side = float(np.clip(0.48 * len(names) + 1.2, 3.4, 11))
+    figure, (panel,) = style.panels(1, ax, size=(side + 1, side))
+    image, reach = np.full((len(names), len(names)), np.nan), table["mean"].abs().max()
+    for row in table.itertuples():
+        clear, dark = row.sure >= _CLEAR, abs(row.mean) > 0.65 * reach
+        for i, j in [(row.row, row.column), (row.column, row.row)][: 1 if directed else 2]:
+            image[i, j] = row.mean
+            look: dict[str, Any] = {
+                "fontweight": "bold" if clear else "normal",
+                "color": "white" if dark else "black" if clear else style.GREY,
+            }
+            panel.text(
+                j,
+                i,
+                f"{row.mean:.1f}\n±{row.sd:.1f}",
+                ha="center",
+                va="center",
+                fontsize=min(8, 130 / len(names)),
+                **look,
+            )
+    figure.colorbar(
+        panel.imshow(image, "RdBu", vmin=-reach, vmax=reach), ax=panel, label="Log odds ratio", shrink=0.7
+    )
+    labels = [style.literal(name[:24]) for name in names]
+    panel.set_xticks(range(len(names)), labels, rotation=90)
+    panel.set_yticks(range(len(names)), labels)
+    if directed:
+        panel.set(ylabel="Species affected", xlabel="Species present")
+    if ax is None:
+        style.caption(
+            figure, "Posterior mean ± sd, at typical covariates. Bold: the 95% interval excludes 0."
+        )
+    return figure
+
+
+def plot_network(fit: Fit, process: str, at: Any, ax: Any) -> Figure:
+    table, names, directed = _pairs(fit, process, at)
+    figure, (panel,) = style.panels(1, ax, size=(5.6, 5.6))
+    angles = np.pi / 2 - 2 * np.pi * np.arange(len(names)) / len(names)
+    points, reach = np.column_stack([np.cos(angles), np.sin(angles)]), table["mean"].abs().max()
+    for row in table[table["sure"] >= _LIKELY].sort_values("sure").itertuples():
+        look = {
+            "arrowstyle": "-|>" if directed else "-",
+            "connectionstyle": f"arc3,rad={0.12 * directed}",
+            "color": style.colour(int(row.mean < 0)),
+            "linewidth": 0.6 + 4 * abs(row.mean) / reach,
+            "linestyle": "-" if row.sure >= _CLEAR else ":",
+            "alpha": 0.9 if row.sure >= _CLEAR else 0.5,
+        }
+        panel.annotate(
+            "", points[row.row], points[row.column], arrowprops=look | {"shrinkA": 6, "shrinkB": 6}
+        )
+    panel.scatter(points[:, 0], points[:, 1], 60, "black", zorder=5)
+    for name, (x, y) in zip(names, points, strict=True):
+        panel.text(
+            1.1 * x,
+            1.1 * y,
+            style.literal(name, 16),
+            ha="left" if x > 0.1 else "right" if x < -0.1 else "center",
+            va="center",
+            fontsize=9,
+        )
+    panel.set(aspect=1, xlim=(-1.5, 1.5), ylim=(-1.45, 1.25))
+    panel.set_axis_off()
+    keys = [
+        Line2D([], [], color=style.colour(0)),
+        Line2D([], [], color=style.colour(1)),
+        Line2D([], [], color=style.GREY, linestyle=":"),
+    ]
+    panel.legend(
+        keys, ["Positive", "Negative", "Less sure"], loc="lower center", ncols=3, frameon=False, fontsize=8
+    )
+    if ax is None:
+        style.caption(
+            figure,
+            "Width: the log odds ratio. Solid: its sign is 97.5% sure. Dotted: 90%. Others are left out.",
+        )
+    return figure

@@ -1,0 +1,42 @@
+"""Every pair's interaction at one set of covariates."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from occzoo.errors import InputError, suggestion
+from occzoo.results.prediction import Predictions, find_quantity
+from occzoo.results.summaries import STATISTICS, describe
+from occzoo.results.typical import Covariate
+from occzoo.zoo.binding import BoundModel
+
+
+def interaction_table(
+    bound: BoundModel,
+    values: np.ndarray,
+    process: str,
+    covariates: Mapping[str, Covariate],
+    at: Mapping[str, Any],
+) -> pd.DataFrame:
+    known = {p.process for p in bound.predictors.values() if len(p.members) > 1}
+    if process not in known:
+        raise InputError(
+            f"The model has no interactions in {process!r}. {suggestion(process, sorted(known))}"
+        )
+    for name in (name for name in at if name not in covariates):
+        raise InputError(f"No formula of this model uses {name!r}. {suggestion(name, covariates)}")
+    found = find_quantity(bound, process, None, None, "response")
+    predictions = Predictions(bound, values, found, groups="drop")
+    rows = predictions.rows(
+        pd.DataFrame([{name: each.typical for name, each in covariates.items()} | dict(at)])
+    )
+    draws = predictions.at(rows, np.arange(1))[:, 0]
+    table = pd.DataFrame(
+        describe(draws), pd.Index(found.outputs["species"], name="species"), list(STATISTICS)
+    )
+    table.insert(0, "second", [predictor.members[1] for predictor in found.predictors])
+    table.insert(0, "first", [predictor.members[0] for predictor in found.predictors])
+    pairs = [len(predictor.members) == 2 for predictor in found.predictors]
+    return table.assign(prob_positive=(draws > 0).mean(axis=0))[pairs]
