@@ -115,7 +115,11 @@ def _working(parameters: Parameters, subjects: Any) -> Any:
     for _, term, start in parameters.terms():
         for spread in term.spreads():
             sd = _spread(spread, scalars[start + spread.first], scalars[start + spread.second])
-            mean = 0.0 if spread.mean is None else pt.dot(spread.mean[0], scalars[start + spread.mean[1]])
+            mean = (
+                pt.dot(spread.anchor[0], scalars[start + spread.anchor[1]])
+                if spread.anchor and spread.is_mean
+                else 0.0
+            )
             working = working[start + spread.at].set(mean + position[start + spread.at] * sd)
         for block in term.correlations():
             working = _correlate(working, position, start + block.start, block)

@@ -20,7 +20,7 @@ from occzoo.zoo.truncation import FOR_SAMPLING, covering, require_covered
 
 # Funnels open in the tail of small scales, which a short run hardly visits: so centre less than it suggests.
 _CAUTION = 0.7
-_MOST_FOR_LOW_RANK = 250  # parameters, beyond which its adaptation costs more than it saves
+_MOST_FOR_LOW_RANK = 120  # parameters, beyond which its adaptation costs more than it saves
 _STATISTICS = (
     "diverging",
     "depth",
@@ -108,14 +108,14 @@ def _tune_centring(bound: BoundModel, coefficients: Coefficients, settings: Sett
     """
     at = coefficients.hierarchy.effects.at
     positions = _positions(bound, coefficients, _pilot(settings))[0].reshape(-1, len(bound.parameters))
-    log_sd, means = coefficients.log_spreads(positions), coefficients.means(positions)
-    means -= means.mean(axis=0)
+    log_sd, anchors = coefficients.log_spreads(positions), coefficients.anchors(positions)
+    anchors -= anchors.mean(axis=0)
 
     def unexplained(centring: np.ndarray | float) -> tuple[np.ndarray, np.ndarray]:
-        """The position's spread once the mean has explained what it can, and the slope by which it does."""
+        """The position's spread once the anchor has explained what it can, and the slope by which it does."""
         moved = positions[:, at] * np.exp(centring * log_sd)
-        slope = (moved * means).sum(axis=0) / np.maximum((means**2).sum(axis=0), 1e-300)
-        return np.std(moved - slope * means, axis=0) / np.exp(centring * log_sd.mean(axis=0)), slope
+        slope = (moved * anchors).sum(axis=0) / np.maximum((anchors**2).sum(axis=0), 1e-300)
+        return np.std(moved - slope * anchors, axis=0) / np.exp(centring * log_sd.mean(axis=0)), slope
 
     options = np.linspace(0, 1, 11)
     centring = options[np.argmin([unexplained(each)[0] for each in options], axis=0)] * _CAUTION

@@ -110,22 +110,20 @@ class Coefficients:
             [*vectors, positive, np.flatnonzero(parameters.roles == "correlation")]
         )
 
-    def centred(self, centring: np.ndarray, mean_centring: np.ndarray) -> "Coefficients":
+    def centred(self, centring: np.ndarray, anchoring: np.ndarray) -> "Coefficients":
         """The same model, in which each effect's position is `centring` of the way from a deviate to the effect."""
         other = copy(self)
         other.hierarchy = copy(self.hierarchy)
-        other.hierarchy.effects = self.hierarchy.effects._replace(
-            centring=centring, mean_centring=mean_centring
-        )
+        other.hierarchy.effects = self.hierarchy.effects._replace(centring=centring, anchoring=anchoring)
         return other
 
     def log_spreads(self, positions: np.ndarray) -> np.ndarray:
         """The log of each effect's prior sd, draw by effect."""
         return self._replay(positions, self.hierarchy.effects.log_sd)
 
-    def means(self, positions: np.ndarray) -> np.ndarray:
-        """Each effect's prior mean, draw by effect."""
-        return self._replay(positions, self.hierarchy.effects.mean)
+    def anchors(self, positions: np.ndarray) -> np.ndarray:
+        """Each effect's anchor, draw by effect."""
+        return self._replay(positions, self.hierarchy.effects.anchor)
 
     def forward(self) -> list[Step]:
         return [(unfold, self._unfolding), *self.hierarchy.forward()]

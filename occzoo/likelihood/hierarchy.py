@@ -1,7 +1,7 @@
 """Effects whose prior sd is itself a parameter: smooths, group levels and fields.
 
-With centring w, an effect's position is Normal(0, sd^w), and the effect is position * sd^(1 - w). Where
-effects have a mean, it is added to the effect, and `mean_centring` times it to the position.
+With centring w, an effect's position is Normal(0, sd^w), and the effect is position * sd^(1 - w). The
+position also moves by `anchoring` times an anchor, such as the intercept, against which the effect trades off.
 """
 
 import math
@@ -30,12 +30,13 @@ class Effects(NamedTuple):
     a: Vector
     b: Vector
     c: Vector
-    mean_starts: Indices  # a sparse matrix by rows, from positions to each effect's mean
-    mean_columns: Indices
-    mean_weights: Vector
+    is_mean: Vector
+    anchor_starts: Indices  # a sparse matrix by rows, from positions to each effect's anchor
+    anchor_columns: Indices
+    anchor_weights: Vector
     centring: Vector
-    mean_centring: Vector
-    mean: Vector
+    anchoring: Vector
+    anchor: Vector
     log_sd: Vector
     kept: Matrix  # by effect: d log sd / d first, d log sd / d second, sd^(1 - w), sd^-w
 
@@ -63,12 +64,12 @@ def scale_effects(address: int) -> float:
             knee = 12.0 / d.working[second] ** 2
             log_sd = d.position[first] + d.a[e] - 1.5 * d.position[second] - d.c[e] * math.log(knee + d.b[e])
             sd, by_first, by_second = math.exp(log_sd), 1.0, 2.0 * d.c[e] * knee / (knee + d.b[e]) - 1.5
-        mean = 0.0
-        for at in range(d.mean_starts[e], d.mean_starts[e + 1]):
-            mean += d.mean_weights[at] * d.position[d.mean_columns[at]]
-        w, x, d.mean[e] = d.centring[e], d.position[d.at[e]] - d.mean_centring[e] * mean, mean
+        anchor = 0.0
+        for at in range(d.anchor_starts[e], d.anchor_starts[e + 1]):
+            anchor += d.anchor_weights[at] * d.position[d.anchor_columns[at]]
+        w, x, d.anchor[e] = d.centring[e], d.position[d.at[e]] - d.anchoring[e] * anchor, anchor
         inverse = 1.0 if w == 0.0 else math.exp(-w * log_sd)
-        d.working[d.at[e]] = mean + x * sd * inverse
+        d.working[d.at[e]] = d.is_mean[e] * anchor + x * sd * inverse
         d.log_sd[e], d.kept[0, e], d.kept[1, e] = log_sd, by_first, by_second
         d.kept[2, e], d.kept[3, e] = sd * inverse, inverse
         total -= 0.5 * (x * inverse) ** 2 + w * log_sd
@@ -80,13 +81,13 @@ def scale_effects_backward(address: int) -> float:
     d = unpack(Effects, address)
     for e in range(d.at.size):
         at, w = d.at[e], d.centring[e]
-        x, d_effect = d.position[at] - d.mean_centring[e] * d.mean[e], d.d_working[at]
+        x, d_effect = d.position[at] - d.anchoring[e] * d.anchor[e], d.d_working[at]
         through, deviate = d_effect * d.kept[2, e], x * d.kept[3, e]
         d_log_sd = (1.0 - w) * through * x + w * (deviate * deviate - 1.0)
         d.d_working[at] = d_x = through - deviate * d.kept[3, e]
-        for entry in range(d.mean_starts[e], d.mean_starts[e + 1]):
-            d.d_position[d.mean_columns[entry]] += d.mean_weights[entry] * (
-                d_effect - d.mean_centring[e] * d_x
+        for entry in range(d.anchor_starts[e], d.anchor_starts[e + 1]):
+            d.d_position[d.anchor_columns[entry]] += d.anchor_weights[entry] * (
+                d.is_mean[e] * d_effect - d.anchoring[e] * d_x
             )
         d.d_position[d.first[e]] += d_log_sd * d.kept[0, e]
         d.d_position[d.second[e]] += d_log_sd * d.kept[1, e]
@@ -155,15 +156,15 @@ def correlate_backward(address: int) -> float:
 
 class Hierarchy:
     def __init__(self, parameters: Parameters, *vectors: Scratch) -> None:
-        rows, self._mixings = [np.empty((7, 0))], []
-        means = [sparse.csr_array((0, len(parameters)))]
+        rows, self._mixings = [np.empty((8, 0))], []
+        anchors = [sparse.csr_array((0, len(parameters)))]
         for _, term, start in parameters.terms():
             for s in term.spreads():
-                fields = (start + s.at, s.rule, start + s.first, start + s.second, s.a, s.b, s.c)
+                fields = (start + s.at, s.rule, start + s.first, start + s.second, s.a, s.b, s.c, s.is_mean)
                 rows.append(np.array(np.broadcast_arrays(*fields)))
-                weights, columns = s.mean or (np.empty((len(s.at), 0)), np.empty(0, dtype=int))
+                weights, columns = s.anchor or (np.empty((len(s.at), 0)), np.empty(0, dtype=int))
                 own = sparse.coo_array(weights)
-                means.append(
+                anchors.append(
                     sparse.csr_array(
                         (own.data, (own.row, start + columns[own.col])), (len(s.at), len(parameters))
                     )
@@ -174,13 +175,13 @@ class Hierarchy:
                 self._mixings.append(Mixing._make([*vectors[1:], start + block.start, *kept]))
         table = np.hstack(rows)
         n = table.shape[1]
-        mean = sparse.csr_array(sparse.vstack(means))
+        anchor = sparse.csr_array(sparse.vstack(anchors))
         known = [
             *table[:4].astype(int),
             *table[4:],
-            mean.indptr,
-            mean.indices,
-            mean.data,
+            anchor.indptr,
+            anchor.indices,
+            anchor.data,
             np.zeros(n),
             np.zeros(n),
         ]

@@ -44,7 +44,7 @@ class Design:
                 case Call():
                     terms += Smooth.learn(node, frame[used], unpenalised)
                 case Operation():
-                    terms += Group.learn(node, frame, used)
+                    terms += Group.learn(node, frame, used, terms)
         design = cls(formula.text, terms)
         for text, count in Counter(parameter.label for parameter in design.parameters()).items():
             if count > 1:

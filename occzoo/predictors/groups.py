@@ -30,9 +30,13 @@ class Group(Term):
     grouping: list[str]
     levels: list[str]
     correlated: bool
+    overlap: np.ndarray  # effect by fixed column: how much of that column the effect could stand in for
+    start: int  # of the term's parameters, counted from the first fixed coefficient
 
     @classmethod
-    def learn(cls, node: Operation, frame: pd.DataFrame, used: np.ndarray) -> list["Group"]:
+    def learn(
+        cls, node: Operation, frame: pd.DataFrame, used: np.ndarray, earlier: list[Term]
+    ) -> list["Group"]:
         """One term, or one for each tier of a nesting such as (1|region/site)."""
         typed, (left, right) = f"({node})".replace(f" {node.operator} ", node.operator), node.operands
         inner, outer = expand(left, typed), expand(right, typed)
@@ -43,17 +47,38 @@ class Group(Term):
             raise InputError(
                 f"{typed} can vary up to {MOST_VARYING} columns, none of them constant or redundant."
             )
-        groups = []
+        groups: list[Group] = []
         for factors in outer.products:
             name = f"({left}{node.operator}{':'.join(map(label, factors))})"
-            group = cls(name, Variables(), varying, [str(each) for each in factors], [], node.operator == "|")
+            start = sum(len(term.parameters()) for term in [*earlier, *groups])
+            group = cls(
+                name,
+                Variables(),
+                varying,
+                [str(each) for each in factors],
+                [],
+                node.operator == "|",
+                np.empty(0),
+                start,
+            )
             group.levels = list(group._cells(frame).categories)
             if len(set(group._cells(frame[used]).codes)) < 2:
                 raise InputError(
                     f"{name} has one level in the surveyed data, so nothing can vary. Leave it out."
                 )
+            group.overlap = group._overlap(frame[used], earlier[0])
             groups.append(group)
         return groups
+
+    def _overlap(self, frame: pd.DataFrame, fixed: Term) -> np.ndarray:
+        """Within each level, each fixed column's regression on each varying one."""
+        own, theirs = (term.working(term.columns(frame)).values for term in (self, fixed))
+        members = sparse.csr_array(
+            (np.ones(len(frame)), (self.codes(frame), np.arange(len(frame)))), (len(self.levels), len(frame))
+        )
+        return np.vstack(
+            [members @ (x[:, None] * theirs) / np.maximum(members @ x**2, 1e-9)[:, None] for x in own.T]
+        )
 
     def _cells(self, frame: pd.DataFrame) -> pd.Categorical:
         factors = [as_factor(self.variables.value(parse(text), frame)) for text in self.grouping]
@@ -95,7 +120,12 @@ class Group(Term):
 
     def spreads(self) -> list[Spread]:
         at = self._first_effect + np.arange(len(self.varying.labels) * len(self.levels))
-        return [Spread(Rule.SCALED, at, np.repeat(np.arange(len(self.varying.labels)), len(self.levels)))]
+        column = np.repeat(np.arange(len(self.varying.labels)), len(self.levels))
+        return [
+            Spread(
+                Rule.SCALED, at, column, anchor=(self.overlap, np.arange(self.overlap.shape[1]) - self.start)
+            )
+        ]
 
     def correlations(self) -> list[Correlated]:
         return [Correlated(0, len(self.varying.labels), len(self.levels))] if self._pairs() else []

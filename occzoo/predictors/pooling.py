@@ -57,7 +57,9 @@ class Pooling(Governing):
         n_species, n_own, n_shared = self.means.shape
         species, column = np.indices((n_species, n_own)).reshape(2, -1)
         mean = self.means.reshape(-1, n_shared), np.arange(-n_shared, 0)
-        return [Spread(Rule.SCALED, n_own + species * self.stride + column, column, mean=mean)]
+        return [
+            Spread(Rule.SCALED, n_own + species * self.stride + column, column, anchor=mean, is_mean=True)
+        ]
 
 
 @dataclass

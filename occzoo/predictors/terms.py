@@ -59,7 +59,7 @@ class Rule(IntEnum):
 
 @dataclass(frozen=True)
 class Spread:
-    """Effects that are normal, about zero or a `mean`. Positions count from the term's first parameter."""
+    """Effects that are normal, about zero or a mean. Positions count from the term's first parameter."""
 
     rule: Rule
     at: np.ndarray
@@ -68,7 +68,9 @@ class Spread:
     a: np.ndarray | float = 0.0
     b: np.ndarray | float = 0.0
     c: np.ndarray | float = 0.0
-    mean: tuple[np.ndarray, np.ndarray] | None = None  # an effect-by-parameter matrix, and those parameters
+    # An effect-by-parameter matrix, and those parameters: what the effects trade off against in the posterior.
+    anchor: tuple[np.ndarray, np.ndarray] | None = None
+    is_mean: bool = False  # whether that is also their prior mean
 
 
 @dataclass(frozen=True)
