@@ -8,7 +8,7 @@ from pathlib import Path
 from benchmarks.pages import replace_section
 
 PAGE = Path(__file__).parents[1] / "docs" / "validation.md"
-STUDIES = ["convergence", "coverage", "teeth", "calibration", "community", "sparse_graph"]
+STUDIES = ["convergence", "coverage", "teeth", "calibration", "community", "sparse_graph", "gallery"]
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(prog="python -m studies", description=__doc__)
@@ -17,6 +17,7 @@ if __name__ == "__main__":
     for name in parser.parse_args().studies or STUDIES:
         text, passed = import_module(f"studies.{name}").run()
         print(text, "passed" if passed else "FAILED", sep="\n", end="\n\n")
-        replace_section(PAGE, name, text)
+        if text:
+            replace_section(PAGE, name, text)
         verdicts.append(passed)
     sys.exit(not all(verdicts))
