@@ -9,7 +9,7 @@ import pandas as pd
 from occzoo.criticism.comparison import compare
 from occzoo.criticism.scores import Records
 from occzoo.display.comparison import plot_comparison
-from occzoo.display.gallery import Picture, pictures
+from occzoo.display.gallery import MAKER, Picture, pictures
 from occzoo.display.report import write_model_set_report, write_report
 from occzoo.errors import InputError
 from occzoo.files import replacing, write_csv
@@ -33,6 +33,10 @@ def _keep(fit: Fit, out: Path) -> None:
 def describe_fit(fit: Fit, out: Path, comparison: pd.DataFrame | None = None) -> None:
     """Write the figures and the report."""
     shown = pictures(fit)
+    # An earlier model's figures would pass for this one's. Only those that we drew are removed.
+    for path in (out / "figures").glob("[0-9][0-9]_*.png"):
+        if f"Software\0{MAKER}".encode() in path.read_bytes()[:200]:
+            path.unlink()
     for number, picture in enumerate(shown, 1):
         _write_png(picture, out / "figures" / picture.file_name(number))
     write_report(fit, out / "report.html", comparison, shown)

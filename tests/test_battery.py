@@ -1,5 +1,6 @@
 """What every model must do. The rows are in cases.py."""
 
+import json
 import pickle
 from dataclasses import replace
 from itertools import product
@@ -14,6 +15,7 @@ from numpy.testing import assert_allclose
 from scipy import stats
 
 import occzoo as oz
+from occzoo.inference.batches import InProcess
 from occzoo.inference.sampling import log_posterior
 from occzoo.results.prediction import quantity_names
 from occzoo.zoo.binding import BoundModel
@@ -231,6 +233,27 @@ def test_a_saved_or_pickled_fit_is_whole(fit, tmp_path):
     for quantity in quantity_names(fit.bound):
         pd.testing.assert_frame_equal(loaded.predict(quantity), fit.predict(quantity))
     assert loaded.simulate(seed=1) == fit.simulate(seed=1)
+
+
+def test_a_spec_and_a_power_study_take_the_model(case, tmp_path):
+    def toml(value):
+        pairs = (
+            (f"{json.dumps(key)} = {toml(item)}" for key, item in value.items())
+            if isinstance(value, dict)
+            else None
+        )
+        return f"{{{', '.join(pairs)}}}" if pairs else json.dumps(False if value is None else value)
+
+    survey, coefficients = case.survey()
+    survey.to_csv(tmp_path / "data")
+    model = toml({"kind": case.model.kind} | case.model.settings())
+    (tmp_path / "spec.toml").write_text(f"model = {model}\ndata.detections = 'data'")
+    spec = oz.read_spec(tmp_path / "spec.toml")
+    assert spec.model == case.model and spec.survey == survey
+    study = oz.power(
+        spec.model, coefficients, [spec.survey], 2, executor=InProcess(), draws=20, tune=30, chains=1
+    )
+    assert not study.failed and np.isfinite(study.table["bias"]).all()
 
 
 def test_one_row_of_new_data_repeats_the_fitted_value(fit):

@@ -1,11 +1,13 @@
 import sys
 from pathlib import Path
 
+import matplotlib.pyplot as plt
 import pandas as pd
 import pytest
 
 import occzoo as oz
 from occzoo import cli, demo
+from occzoo.display.gallery import Picture
 
 ROOT = Path(__file__).parents[1]
 
@@ -72,7 +74,12 @@ def test_fit_writes_its_files(tmp_path, monkeypatch):
     path = spec(
         tmp_path, model='priors."*" = { name = "Normal", sigma = 2 }', rest="[fit]\nseed = 1\ndraws = 400"
     )
+    figures = tmp_path / "out" / "figures"
+    figures.mkdir(parents=True)
+    (figures / "20_earlier.png").write_bytes(Picture.of("", plt.figure()).png)
+    (figures / "21_mine.png").write_bytes(b"mine")
     assert run(monkeypatch, "fit", path, "--out", tmp_path / "out") == 0
+    assert sorted(path.name for path in figures.iterdir()) == ["01_coefficients.png", "21_mine.png"]
     assert {path.name for path in (tmp_path / "out").iterdir()} == {
         "fit.nc",
         "summary.csv",

@@ -104,7 +104,9 @@ def check_simulations(simulations: int) -> None:
 def _named_designs(designs: Any, coefficients: CoefficientValues) -> dict[str, Survey]:
     keys = {label[1] for label in coefficients.keys() if isinstance(label, tuple) and len(label) == 3}  # noqa: SIM118
     species = sorted(
-        key for key in keys if key not in ("", "community") and not key.isdigit() and not set(key) & set(":|")
+        key
+        for key in keys
+        if key not in ("", "community", "all") and not key.isdigit() and not set(key) & set(":|")
     )
 
     def survey(plan: Any) -> Survey:

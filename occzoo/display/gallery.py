@@ -18,6 +18,7 @@ from occzoo.results.fit import Fit
 from occzoo.results.prediction import Predictions, find_quantity, quantity_names
 
 MOST_FIGURES = 30
+MAKER = "occzoo"
 _MOST_PANELS = 16
 _MOST_SPECIES_BY_STATE = 3
 _BY_STATE = ("state", "observed_state")
@@ -31,7 +32,7 @@ class Picture:
     @classmethod
     def of(cls, title: str, figure: Figure) -> "Picture":
         buffer = io.BytesIO()
-        figure.savefig(buffer, format="png", dpi=160)
+        figure.savefig(buffer, format="png", dpi=160, metadata={"Software": MAKER})
         plt.close(figure)
         return cls(title, buffer.getvalue())
 

@@ -126,7 +126,13 @@ class Predictions:
         if isinstance(newdata, Survey):
             return survey_rows(newdata, self.covariates())
         if newdata is not None:
-            return new_rows(newdata, self.bound.survey, self.covariates())
+            fitted = (
+                self.bound.frame(each).select_dtypes(["str", "object", "category"])
+                for each in self.predictors.values()
+            )
+            return new_rows(
+                newdata, self.bound.survey, self.covariates(), [name for frame in fitted for name in frame]
+            )
         rows = survey_rows(self.bound.survey, self.covariates())
         for (
             key,

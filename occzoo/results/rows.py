@@ -1,6 +1,6 @@
 """The rows at which to predict: a survey's, a table's or a grid's."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -69,7 +69,8 @@ def survey_rows(survey: Survey, needs: Needs) -> Rows:
     return at("visit")
 
 
-def new_rows(newdata: Any, survey: Survey, needs: Needs) -> Rows:
+def new_rows(newdata: Any, survey: Survey, needs: Needs, texts: Sequence[str]) -> Rows:
+    """`texts` are the columns that held text when fitted, so that a file's level 007 stays 007."""
     if isinstance(newdata, str | Path) and Path(newdata).suffix.lower() in (".tif", ".tiff"):
         newdata = read_raster(newdata)
     if isinstance(newdata, xr.DataArray):
@@ -80,7 +81,7 @@ def new_rows(newdata: Any, survey: Survey, needs: Needs) -> Rows:
             newdata, list(dict.fromkeys([*(n for names in needs.values() for n in names), *raw]))
         )
     else:
-        table, grid = as_table(newdata), None
+        table, grid = as_table(newdata, texts), None
     ids = table[[name for name in table if str(name).lower() in ID_COLUMNS]].rename(columns=str.lower)
     ids = ids.loc[:, ~ids.columns.duplicated()]
     table = survey.complete(table.assign(**{name: ids[name] for name in ids if name not in table}))
@@ -96,9 +97,9 @@ def new_rows(newdata: Any, survey: Survey, needs: Needs) -> Rows:
     return Rows.of(ids, frames, grid)
 
 
-def as_table(newdata: Any) -> pd.DataFrame:
+def as_table(newdata: Any, texts: Sequence[str] = ()) -> pd.DataFrame:
     if isinstance(newdata, str | Path):
-        return read_table(newdata, ids=ID_COLUMNS[:3]).reset_index(drop=True)
+        return read_table(newdata, ids=[*ID_COLUMNS[:3], *texts]).reset_index(drop=True)
     if isinstance(newdata, Mapping):
         single = all(np.ndim(value) == 0 for value in newdata.values())
         return pd.DataFrame([newdata] if single else newdata).reset_index(drop=True)

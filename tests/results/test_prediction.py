@@ -96,6 +96,15 @@ def test_rows_that_lack_a_covariate_stay_missing_in_place(fit, monkeypatch):
     assert table["mean"][2] == pytest.approx(fit.predict("occupancy", {"x": 2}, species="a")["mean"].item())
 
 
+def test_levels_that_look_like_numbers_survive_a_file(tmp_path):
+    survey = oz.design(pd.DataFrame({"site": [1, 2], "plot": pd.Categorical(["1.1", "1.10"])}), visits=2)
+    fit = fit_at(
+        oz.Occupancy("~ plot"), survey, pd.Series([0, 2, 0], oz.Occupancy("~ plot").coefficients(survey))
+    )
+    (tmp_path / "new.csv").write_text("plot\n1.10\n1.1\n")
+    assert list(fit.predict("occupancy", tmp_path / "new.csv", scale="link")["mean"]) == [2, 0]
+
+
 def test_terms_add_up_on_the_link_scale(fit):
     def link(terms):
         return fit.predict("detection", ROW, species="a", scale="link", terms=terms)["mean"].item()

@@ -1,5 +1,12 @@
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import pandas as pd
 import pytest
 import xarray as xr
+from numpy.testing import assert_allclose
 
 import occzoo as oz
 from tests.cases import CASES
@@ -45,3 +52,21 @@ def test_a_file_cut_short_is_refused(fit, tmp_path):
     path.write_bytes(path.read_bytes()[:5000])
     with pytest.raises(oz.InputError, match="cut short"):
         oz.load(path)
+
+
+def test_loading_imports_no_sampler(fit, tmp_path):
+    script = "import sys, occzoo; occzoo.load('fit.nc').predict('occupancy')\n"
+    script += "sys.exit(bool({'pymc', 'nutpie', 'arviz', 'matplotlib'} & set(sys.modules)))"
+    fit.save(tmp_path / "fit.nc")
+    assert subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=False).returncode == 0
+
+
+@pytest.mark.parametrize("path", sorted(Path(__file__).parent.glob("saved/*.nc")), ids=lambda path: path.stem)
+def test_fits_saved_by_earlier_releases_open_whole(path):
+    """Each file stays as its release wrote it, beside the numbers that it gave then."""
+    fit, expected = oz.load(path), json.loads(path.with_suffix(".json").read_text())
+    values = pd.Series(fit.pooled[0], fit.bound.parameters.labels)
+    assert_allclose(fit.model.log_likelihood(fit.survey, values), expected.pop("log_likelihood"), atol=1e-9)
+    assert_allclose(fit.summary()["mean"], expected.pop("summary"), rtol=1e-3)
+    for quantity, means in expected.items():
+        assert_allclose(fit.predict(quantity)["mean"], means, atol=1e-9)
