@@ -15,7 +15,7 @@ def table(results):
     def shown(value, digits=0, relative_to=None):
         if value is None:
             return ""
-        ratio = f" ({value / relative_to:.2g}x)" if relative_to and value != relative_to else ""
+        ratio = f" ({value / relative_to:.1f}x)" if relative_to and value != relative_to else ""
         return f"{value:,.{digits}f}{ratio}"
 
     def lead(result):
@@ -26,7 +26,6 @@ def table(results):
         {
             "Tool": result.tool + (f" ({result.note})" if result.note else ""),
             "CPU s to answer": shown(result.usage.cpu, 1, ours.usage.cpu),
-            "Wall s": shown(result.usage.wall, 1),
             "Least ESS": shown(result.least_ess),
             "R-hat": shown(result.worst_r_hat, 3),
             "Least ESS per sampling CPU s": shown(result.ess_per_second, 1),
@@ -43,4 +42,6 @@ for name in parser.parse_args().cases or CASES:
     results = CASES[name]()
     text = f"### {CASES[name].__doc__}\n\n{results if isinstance(results, str) else table(results)}"
     print(text, end="\n\n")
+    if not isinstance(results, str):
+        print("Wall seconds:", *(f"{result.tool} {result.usage.wall:.1f};" for result in results), end="\n\n")
     replace_section(PAGE, name, text)
