@@ -14,8 +14,9 @@ import pandas as pd
 
 import occzoo as oz
 from benchmarks import analyses
-from occzoo.inference import sampling as sampler
+from occzoo.inference import nuts
 from occzoo.inference.batches import InProcess
+from occzoo.inference.sampling import log_posterior
 from occzoo.zoo.binding import BoundModel
 
 
@@ -33,7 +34,7 @@ def big_map(cells):
 def gradient_ms(model, survey):
     """The least of several timings, which is the one that other work disturbed least."""
     bound = BoundModel(model, survey)
-    function = sampler.log_posterior(bound, bound.likelihood.coefficients)
+    function = log_posterior(bound, bound.likelihood.coefficients)
     position = np.random.default_rng(0).normal(0, 0.3, function.size)
     assert np.isfinite(function(position)[1]).all()
     return 1000 * min(timeit.repeat(lambda: function(position), number=1, repeat=100))
@@ -82,7 +83,7 @@ def power_run(simulations):
     model, sampling = oz.Cooccurrence(), []
     truth = pd.Series([0, 0, 1, -1, -1], model.coefficients(oz.design(1, species=2)))
     oz.power(model, truth, [(150, 4)], 2, executor=InProcess(), progressbar=False)
-    run_sampler = sampler._run
+    run_sampler = nuts.run
 
     def timed(*arguments):
         start = time.process_time()
@@ -90,7 +91,7 @@ def power_run(simulations):
         sampling.append(time.process_time() - start)
         return result
 
-    with patch.object(sampler, "_run", timed):
+    with patch.object(nuts, "run", timed):
         oz.power(model, truth, [(150, 4)], simulations, executor=InProcess(), progressbar=False, cores=1)
     start = sum(os.times()[:4])
     oz.power(model, truth, [(150, 4)], simulations, progressbar=False)

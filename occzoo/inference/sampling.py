@@ -1,4 +1,4 @@
-"""NUTS through nutpie."""
+"""From a bound model to its draws, with the short runs that prepare the real one."""
 
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
@@ -7,30 +7,20 @@ from typing import Any
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from occzoo.inference import nuts
 from occzoo.inference.settings import Settings
 from occzoo.likelihood.coefficients import Coefficients
-from occzoo.likelihood.entry import Function, evaluate, store_draw
+from occzoo.likelihood.entry import Function
 from occzoo.likelihood.ordering import Gap, close_gap, close_gap_backward, with_gaps_closed
 from occzoo.likelihood.program import Step
 from occzoo.likelihood.teams import Team
 from occzoo.predictors.parameters import Parameters
-from occzoo.predictors.priors import Family
 from occzoo.zoo.binding import BoundModel
 from occzoo.zoo.truncation import FOR_SAMPLING, covering, require_covered
 
 # Funnels open in the tail of small scales, which a short run hardly visits: so centre less than it suggests.
 _CAUTION = 0.7
 _MOST_FOR_LOW_RANK = 120  # parameters, beyond which its adaptation costs more than it saves
-_STATISTICS = (
-    "diverging",
-    "depth",
-    "maxdepth_reached",
-    "n_steps",
-    "step_size",
-    "mean_tree_accept",
-    "energy",
-    "logp",
-)
 
 
 @dataclass(frozen=True)
@@ -75,7 +65,7 @@ def _sample_until_covered(
 def _sample(bound: BoundModel, settings: Settings, progressbar: bool) -> Draws:
     parameters, coefficients = bound.parameters, bound.likelihood.coefficients
     if not all(assigned.standard for assigned in parameters.priors):
-        return Draws(*_run(_compile_graph(bound), "coefficients", settings, progressbar), settings)
+        return Draws(*nuts.run(nuts.from_graph(bound), "coefficients", settings, progressbar), settings)
     if parameters.is_effect.any():
         coefficients = _tune_centring(bound, coefficients, settings)
     positions, statistics = _positions(bound, coefficients, settings, progressbar)
@@ -89,8 +79,8 @@ def _positions(
     density = log_posterior(bound, coefficients, settings.threads, settings.threads_each)
     # Chains already fill the cores. Finding the BLAS libraries takes a while, so only large models bother.
     with threadpool_limits(1) if any(len(each.species) > 4 for each in bound.components) else nullcontext():
-        positions, statistics = _run(
-            _as_compiled_model(density, bound.parameters), "position", settings, progressbar
+        positions, statistics = nuts.run(
+            nuts.from_kernels(density, bound.parameters), "position", settings, progressbar
         )
     return with_gaps_closed(positions, bound.parameters.orders), statistics
 
@@ -145,38 +135,6 @@ def log_posterior(
     return Function(sections, coefficients.position, coefficients.d_position, threads)
 
 
-def _as_compiled_model(density: Function, parameters: Parameters) -> Any:
-    """What `nutpie.compile_pymc_model` returns, made from cached kernels in place of a graph."""
-    from nutpie.compile_pymc import CompiledPyMCModel
-
-    return CompiledPyMCModel(
-        compiled_logp_func=evaluate.compiled,
-        compiled_expand_func=store_draw.compiled,
-        user_data=density.user_data,
-        initial_point_func=lambda seed: _start(parameters, seed),
-        logp_func=density,  # keeps its memory alive for as long as nutpie holds the model
-        expand_func=None,
-        shared_data={},
-        shared_var_keys={},
-        n_expanded=density.size,
-        shape_info=(["position"], [slice(0, density.size)], [(density.size,)]),
-        dims={},
-        reparameterized_names=[],
-        _n_dim=density.size,
-        _shapes={"position": (density.size,)},
-        _coords={},
-    )
-
-
-def _compile_graph(bound: BoundModel) -> Any:
-    """For priors that only PyMC knows."""
-    import nutpie
-
-    from occzoo.inference.graph import build_graph
-
-    return nutpie.compile_pymc_model(build_graph(bound), var_names=["coefficients"])
-
-
 def complete(settings: Settings, parameters: Parameters) -> Settings:
     """The settings with the model's own defaults filled in."""
     hierarchical = parameters.is_effect.any()
@@ -189,58 +147,3 @@ def complete(settings: Settings, parameters: Parameters) -> Settings:
         min_treedepth=4 * several_scales if settings.min_treedepth is None else settings.min_treedepth,
         adaptation=settings.adaptation or ("low_rank" if len(parameters) <= _MOST_FOR_LOW_RANK else "diag"),
     )
-
-
-def _start(parameters: Parameters, seed: int) -> np.ndarray:
-    """A scattered start, drawn in towards any prior that it would otherwise lie far outside."""
-    matrix, shift = parameters.prior_map
-    subjects = matrix @ np.random.default_rng(seed).uniform(-1, 1, len(parameters)) + shift
-    for assigned in parameters.priors:
-        if assigned.by_user and (form := assigned.standard) and form.family != Family.LOG_GAMMA:
-            reach = 2 * form.scale
-            subjects[assigned.at] = np.clip(
-                subjects[assigned.at], form.location - reach, form.location + reach
-            )
-    position = parameters.position_of(subjects[None])[0]
-    for low, high in parameters.orders:
-        position[low] = np.log(max(position[high] - position[low], 0.5))
-    return position
-
-
-def _run(
-    compiled: Any, variable: str, settings: Settings, progressbar: bool
-) -> tuple[np.ndarray, dict[str, np.ndarray]]:
-    """The variable, chain by draw by parameter, and the sampler's statistics."""
-    import nutpie
-    import pyarrow
-
-    sampler = nutpie.sample(
-        compiled,
-        draws=settings.draws,
-        tune=settings.tune,
-        chains=settings.chains,
-        cores=settings.threads,
-        seed=settings.seed,
-        target_accept=settings.target_accept,
-        maxdepth=settings.max_treedepth,
-        mindepth=min(settings.min_treedepth or 0, settings.max_treedepth),
-        adaptation=settings.adaptation,
-        progress_bar=progressbar,
-        return_raw_trace=True,
-        blocking=False,  # blocking, nutpie answers Ctrl-C with a partial trace as if it were whole
-    )
-    try:
-        draws, statistics = sampler.wait().get_arrow_trace()
-    except BaseException:
-        sampler.cancel()
-        raise
-    if [chain.num_rows for chain in draws] != [(settings.tune or 0) + settings.draws] * settings.chains:
-        raise RuntimeError("Sampling stopped before every chain had finished, so there is no fit.")
-
-    def gather(chains: Any, name: str) -> np.ndarray:
-        columns = [pyarrow.array(chain.column(name))[-settings.draws :] for chain in chains]
-        if name == variable:
-            return np.stack([column.flatten().to_numpy().reshape(settings.draws, -1) for column in columns])
-        return np.stack([column.to_numpy(zero_copy_only=False) for column in columns])
-
-    return gather(draws, variable), {name: gather(statistics, name) for name in _STATISTICS}
