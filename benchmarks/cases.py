@@ -95,14 +95,14 @@ def many_species():
 
 
 def start_up():
-    """Start-up: the least wall time of five runs"""
+    """Start-up: the least of five runs"""
     commands = {"import pymc": ["-c", "import pymc"], "occzoo --help": ["-m", "occzoo", "--help"]}
-    walls = {
-        name: min(run([sys.executable, *words])[0].wall for _ in range(5)) for name, words in commands.items()
+    times = {
+        name: min(run([sys.executable, *words])[0].cpu for _ in range(5)) for name, words in commands.items()
     }
     return markdown_table(
-        {"Command": f"`{name}`", "Wall s": f"{wall:.2f}", "Relative": f"{wall / walls['import pymc']:.3f}"}
-        for name, wall in walls.items()
+        {"Command": f"`{name}`", "CPU s": f"{cpu:.2f}", "Relative": f"{cpu / times['import pymc']:.3f}"}
+        for name, cpu in times.items()
     )
 
 

@@ -1,5 +1,6 @@
 """Hand a log posterior to nutpie's NUTS, and collect its draws."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,8 @@ from occzoo.predictors.parameters import Parameters
 from occzoo.predictors.priors import Family
 from occzoo.zoo.binding import BoundModel
 
+_SCOUTS: dict[str, Any] = {"chains": 12, "tune": 80, "draws": 20, "min_treedepth": 0, "max_treedepth": 6}
+_NEGLIGIBLE = 15  # in log density, below the best scout
 _STATISTICS = (
     "diverging",
     "depth",
@@ -70,12 +73,36 @@ def _start(parameters: Parameters, seed: int) -> np.ndarray:
     return position
 
 
+def clear_of_minor_modes(compiled: Any, settings: Settings) -> Any:
+    """The model, starting where the better of many short chains ended if others stuck far below them.
+
+    Modes of like height all keep their starts, so that R-hat still shows them.
+    """
+    scouts = replace(settings, target_accept=0.8, adaptation="diag", **_SCOUTS)
+    _, statistics = _trace(compiled, scouts, progress_bar=False, store_unconstrained=True)
+    heights, ends = (
+        _column(statistics, "logp", scouts),
+        _column(statistics, "unconstrained_draw", scouts)[:, -1],
+    )
+    wander = np.sqrt(2 * ends.shape[1])  # two sds of the log density within one mode
+    high = heights.mean(axis=1) > heights.mean(axis=1).max() - _NEGLIGIBLE - wander
+    if high.all():
+        return compiled
+    return replace(compiled, initial_point_func=lambda seed: ends[high][seed % int(high.sum())].copy())
+
+
 def run(
     compiled: Any, variable: str, settings: Settings, progressbar: bool
 ) -> tuple[np.ndarray, dict[str, np.ndarray]]:
     """The variable, chain by draw by parameter, and the sampler's statistics."""
+    draws, statistics = _trace(compiled, settings, progress_bar=progressbar)
+    return _column(draws, variable, settings), {
+        name: _column(statistics, name, settings) for name in _STATISTICS
+    }
+
+
+def _trace(compiled: Any, settings: Settings, **options: bool) -> tuple[Any, Any]:
     import nutpie
-    import pyarrow
 
     sampler = nutpie.sample(
         compiled,
@@ -88,9 +115,9 @@ def run(
         maxdepth=settings.max_treedepth,
         mindepth=min(settings.min_treedepth or 0, settings.max_treedepth),
         adaptation=settings.adaptation,
-        progress_bar=progressbar,
         return_raw_trace=True,
         blocking=False,  # blocking, nutpie answers Ctrl-C with a partial trace as if it were whole
+        **options,
     )
     try:
         draws, statistics = sampler.wait().get_arrow_trace()
@@ -99,11 +126,14 @@ def run(
         raise
     if [chain.num_rows for chain in draws] != [(settings.tune or 0) + settings.draws] * settings.chains:
         raise RuntimeError("Sampling stopped before every chain had finished, so there is no fit.")
+    return draws, statistics
 
-    def gather(chains: Any, name: str) -> np.ndarray:
-        columns = [pyarrow.array(chain.column(name))[-settings.draws :] for chain in chains]
-        if name == variable:
-            return np.stack([column.flatten().to_numpy().reshape(settings.draws, -1) for column in columns])
-        return np.stack([column.to_numpy(zero_copy_only=False) for column in columns])
 
-    return gather(draws, variable), {name: gather(statistics, name) for name in _STATISTICS}
+def _column(chains: Any, name: str, settings: Settings) -> np.ndarray:
+    """Chain by draw, and by parameter for a vector, without the warm-up."""
+    import pyarrow
+
+    columns = [pyarrow.array(chain.column(name))[-settings.draws :] for chain in chains]
+    if pyarrow.types.is_nested(columns[0].type):
+        return np.stack([column.flatten().to_numpy().reshape(settings.draws, -1) for column in columns])
+    return np.stack([column.to_numpy(zero_copy_only=False) for column in columns])

@@ -65,7 +65,7 @@ def _sample_until_covered(
 def _sample(bound: BoundModel, settings: Settings, progressbar: bool) -> Draws:
     parameters, coefficients = bound.parameters, bound.likelihood.coefficients
     if not all(assigned.standard for assigned in parameters.priors):
-        return Draws(*nuts.run(nuts.from_graph(bound), "coefficients", settings, progressbar), settings)
+        return Draws(*_run(bound, nuts.from_graph(bound), "coefficients", settings, progressbar), settings)
     if parameters.is_effect.any():
         coefficients = _tune_centring(bound, coefficients, settings)
     positions, statistics = _positions(bound, coefficients, settings, progressbar)
@@ -79,10 +79,18 @@ def _positions(
     density = log_posterior(bound, coefficients, settings.threads, settings.threads_each)
     # Chains already fill the cores. Finding the BLAS libraries takes a while, so only large models bother.
     with threadpool_limits(1) if any(len(each.species) > 4 for each in bound.components) else nullcontext():
-        positions, statistics = nuts.run(
-            nuts.from_kernels(density, bound.parameters), "position", settings, progressbar
+        positions, statistics = _run(
+            bound, nuts.from_kernels(density, bound.parameters), "position", settings, progressbar
         )
     return with_gaps_closed(positions, bound.parameters.orders), statistics
+
+
+def _run(
+    bound: BoundModel, compiled: Any, variable: str, settings: Settings, progressbar: bool
+) -> tuple[np.ndarray, dict[str, np.ndarray]]:
+    if bound.model.has_minor_modes:
+        compiled = nuts.clear_of_minor_modes(compiled, settings)
+    return nuts.run(compiled, variable, settings, progressbar)
 
 
 def _pilot(settings: Settings) -> Settings:

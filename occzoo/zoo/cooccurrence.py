@@ -89,6 +89,11 @@ class Cooccurrence(Model):
     def response(self) -> Response:
         return SINGLE_DETECTIONS if self.detection_model == "joint" else DETECTIONS
 
+    @property
+    def has_minor_modes(self) -> bool:
+        # An unseen species can stand for the sites where another is seen often, or for those where it is not.
+        return self.detection_model == "directional"
+
     def components(self, survey: Survey) -> list[Component]:
         occupancy, detection = self._predictors(survey)
         components = []

@@ -39,6 +39,11 @@ class Model(ABC):
     # Quantities that are more than the inverse link of the process with that name.
     quantities: ClassVar[Quantities] = {}
 
+    @property
+    def has_minor_modes(self) -> bool:
+        """Whether the posterior tends to have peaks of no weight, in which a chain can stick."""
+        return False
+
     def __post_init__(self) -> None:
         object.__setattr__(self, "priors", as_prior_table(self.priors))
         if not isinstance(self.effort, bool):
