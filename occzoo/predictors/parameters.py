@@ -222,6 +222,9 @@ class Parameters:
                     f"The coefficient {label!r} must lie between {low} and {high}, not {value!r}."
                 )
             values[at] = value
+        if not np.isnan(values[self.is_effect]).any():
+            # Summaries leave out the horseshoe's local scales, which matter only for drawing effects.
+            values[np.isnan(values) & (self.roles == "local")] = 1.0
         self.require(values, ~self.is_effect)
         return values
 
