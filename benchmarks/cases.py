@@ -2,6 +2,7 @@
 
 import json
 import sys
+from dataclasses import replace
 
 import numpy as np
 
@@ -10,6 +11,8 @@ from benchmarks.cameras import camera_records
 from benchmarks.measuring import run
 from benchmarks.pages import markdown_table
 from occzoo.zoo.binding import BoundModel
+
+PATIENCE = 780  # CPU seconds, after which unmarked is stopped
 
 
 def chicago():
@@ -77,10 +80,15 @@ def twelve_species():
     elevation = _conditioned(BoundModel(model, survey), "occupancy")[:, 1]
     results = contenders.occzoo("twelve_species", repeats=0)
     for n in (3, 8):
-        data = {"y": survey.y[:, :n], "site": survey.site_index + 1, "elevation": elevation}
-        results.append(
-            contenders.r_script("unmarked", "species_unmarked", data, f"point estimate, {n} species")
-        )
+        data = {
+            "y": survey.y[:, :n],
+            "site": survey.site_index + 1,
+            "elevation": elevation,
+            "patience": PATIENCE,
+        }
+        result = contenders.r_script("unmarked", "species_unmarked", data)
+        stopped = ", stopped unfinished" if result.usage.cpu > PATIENCE else ""
+        results.append(replace(result, note=f"point estimate, {n} species{stopped}"))
     return results
 
 

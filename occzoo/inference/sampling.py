@@ -20,6 +20,7 @@ from occzoo.zoo.truncation import FOR_SAMPLING, covering, require_covered
 
 # Funnels open in the tail of small scales, which a short run hardly visits: so centre less than it suggests.
 _CAUTION = 0.7
+_MANY = 60  # coefficients, from which a model needs a longer warm-up and longer trajectories
 _MOST_FOR_LOW_RANK = 120  # parameters, beyond which its adaptation costs more than it saves
 
 
@@ -146,12 +147,14 @@ def log_posterior(
 def complete(settings: Settings, parameters: Parameters) -> Settings:
     """The settings with the model's own defaults filled in."""
     hierarchical = parameters.is_effect.any()
-    several_scales = int((parameters.roles == "scale").sum() > 1)
+    large = not hierarchical and len(parameters) > _MANY
+    # With several scales or many coefficients, trajectories turn back in the quick directions before the slow
+    # ones have moved.
+    least_depth = 5 if large else 4 if (parameters.roles == "scale").sum() > 1 else 0
     return replace(
         settings,
-        tune=settings.tune or (600 if hierarchical else 400),
+        tune=settings.tune or (600 if hierarchical else 800 if large else 400),
         target_accept=settings.target_accept or (0.95 if hierarchical else 0.8),
-        # With several scales, trajectories turn back in the quick directions before the slow ones have moved.
-        min_treedepth=4 * several_scales if settings.min_treedepth is None else settings.min_treedepth,
+        min_treedepth=least_depth if settings.min_treedepth is None else settings.min_treedepth,
         adaptation=settings.adaptation or ("low_rank" if len(parameters) <= _MOST_FOR_LOW_RANK else "diag"),
     )
