@@ -15,7 +15,7 @@ def table(results):
     def shown(value, digits=0, relative_to=None):
         if value is None:
             return ""
-        ratio = f" ({value / relative_to:.1f}x)" if relative_to and value != relative_to else ""
+        ratio = f" ({value / relative_to:.2f}x)" if relative_to and value != relative_to else ""
         return f"{value:,.{digits}f}{ratio}"
 
     def lead(result):
