@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, fields
 from numbers import Real
 from pathlib import Path
 from typing import Any, Literal
@@ -87,13 +87,7 @@ class Roles:
         ids += [self.unit] if self.unit else []
         table = load_table(source, title, [*ids, *self.factors], self.decimal, self.dayfirst, **options)
         frame = table.frame if keep_empty else table.frame.dropna(how="all")
-        if frame.empty:
-            raise InputError(f"There are no rows in {table.name}.")
-        for column in filter(None, map(table.find, self.factors)):
-            if cells.is_text(frame[column]):
-                levels = sorted(frame[column].dropna().unique(), key=cells.natural_key)
-                frame[column] = frame[column].astype(pd.CategoricalDtype(levels))
-        return replace(table, frame=frame)
+        return table.keeping(frame, self.factors)
 
     def id_columns(self, table: Table, wanted: Iterable[str], strict: bool = False) -> dict[str, str]:
         """The table's column for each role that it has. If `strict`, a keyword must match a column."""

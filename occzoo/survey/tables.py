@@ -29,6 +29,16 @@ class Table:
     def where(self, position: int) -> str:
         return f"{self.name}, {self.row_word} {self.frame.index[position]}"
 
+    def keeping(self, frame: pd.DataFrame, factors: Iterable[str]) -> "Table":
+        """The table with only these rows, and with the named text columns as factors in natural order."""
+        if frame.empty:
+            raise InputError(f"There are no rows in {self.name}.")
+        for column in filter(None, map(self.find, factors)):
+            if cells.is_text(frame[column]):
+                levels = sorted(frame[column].dropna().unique(), key=cells.natural_key)
+                frame[column] = frame[column].astype(pd.CategoricalDtype(levels))
+        return replace(self, frame=frame)
+
     def find(self, name: str) -> str | None:
         """The column of this name, in any letter case."""
         if name in self.frame:

@@ -1,7 +1,7 @@
 """The table of deployments: each one's site, dates and attributes."""
 
 import warnings
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -72,13 +72,7 @@ def load_cameras(source: Source, layout: Format) -> Table:
     )
     frame = table.frame.dropna(how="all")
     frame = frame[~frame.drop(columns=ROW_NAME, errors="ignore").duplicated()]
-    if frame.empty:
-        raise InputError(f"There are no rows in {table.name}.")
-    for name in filter(None, map(table.find, options.factors)):
-        if cells.is_text(frame[name]):
-            levels = sorted(frame[name].dropna().unique(), key=cells.natural_key)
-            frame[name] = frame[name].astype(pd.CategoricalDtype(levels))
-    return replace(table, frame=frame)
+    return table.keeping(frame, options.factors)
 
 
 def _is_id(name: str) -> bool:
