@@ -13,7 +13,9 @@ from occzoo.zoo.responses import COUNTS, Response
 from occzoo.zoo.structure import Component, Process, Quantities
 
 ABUNDANCE = Process("season", "log", "The log of the expected number of individuals at a site.")
-INDIVIDUAL = Process("visit", "logit", "The log-odds that a full visit records one given individual.")
+INDIVIDUAL = Process(
+    "visit", "logit", "The log-odds that a full visit records one given individual.", subject="one individual"
+)
 DISPERSION_PRIOR = Prior("Normal", mu=0.5, sigma=1.5)
 DISPERSION = "The log of the negative binomial's size: the smaller it is, the more the counts vary."
 QUANTITIES: Quantities = {

@@ -42,7 +42,10 @@ class MultiScale(Model):
             "unit", "logit", "The log-odds that a sub-unit of an occupied site holds the species."
         ),
         "detection": Process(
-            "visit", "logit", "The log-odds that a visit records it, in a sub-unit that holds it."
+            "visit",
+            "logit",
+            "The log-odds that a visit records it, in a sub-unit that holds it.",
+            subject="a sub-unit that holds the species",
         ),
     }
 

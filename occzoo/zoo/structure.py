@@ -24,6 +24,7 @@ class Process:
     # surveyed, all of them, or those that a transition leaves or enters.
     slots: Literal["surveyed", "first", "all", "left", "entered"] = "surveyed"
     prior: Prior | None = None  # at the average site, where the link's usual one would not suit
+    subject: str = ""  # what it is about, where processes of this name usually mean something else
 
     def default_priors(self, scale: float = 1.0, centre: float = 0.0) -> tuple[Prior, Prior]:
         """For the predictor at the average site, and for each conditioned column."""

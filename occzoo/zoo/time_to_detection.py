@@ -31,7 +31,12 @@ class TimeToDetection(Model):
     kind = "time_to_detection"
     processes = {
         "occupancy": OCCUPANCY,
-        "rate": Process("visit", "log", "The log of the rate of detection, per unit of the recorded times."),
+        "rate": Process(
+            "visit",
+            "log",
+            "The log of the rate of detection, per unit of the recorded times.",
+            subject="a unit of time",
+        ),
         "shape": Process(
             "visit",
             "log",
