@@ -8,7 +8,16 @@ from pathlib import Path
 from benchmarks.pages import replace_section
 
 PAGE = Path(__file__).parents[1] / "docs" / "validation.md"
-STUDIES = ["convergence", "coverage", "teeth", "calibration", "community", "sparse_graph", "gallery"]
+STUDIES = [
+    "convergence",
+    "coverage",
+    "teeth",
+    "calibration",
+    "defaults",
+    "community",
+    "sparse_graph",
+    "gallery",
+]
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(prog="python -m studies", description=__doc__)
