@@ -5,20 +5,17 @@ the data nor their shapes are compiled in, one build serves every formula and ev
 """
 
 import ctypes
-import hashlib
-import os
 import threading
 from collections.abc import Callable
-from functools import cache
-from pathlib import Path
 from typing import Annotated, Any, get_args
 
 import numba
-import platformdirs
 from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 from numba.np.arrayobj import populate_array
+
+from occzoo.likelihood.cache import cached_cfunc
 
 Vector = Annotated[Any, "float64", 1]
 Matrix = Annotated[Any, "float64", 2]
@@ -33,14 +30,6 @@ _compiling = threading.Lock()
 helper = numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)
 
 
-@cache
-def cache_folder() -> Path:
-    """Keyed by all kernel source, because numba does not notice a change in a helper's file."""
-    sources = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*.py")))
-    root = numba.config.CACHE_DIR or os.environ.get("OCCZOO_CACHE") or platformdirs.user_cache_dir("occzoo")
-    return Path(root) / "kernels" / hashlib.sha256(sources).hexdigest()[:16]
-
-
 class Kernel:
     """A function that is compiled, or loaded from the cache, when its address is first needed."""
 
@@ -52,12 +41,7 @@ class Kernel:
     def compiled(self) -> Any:
         with _compiling:
             if self._compiled is None:
-                folder, users_folder = str(cache_folder()), numba.config.CACHE_DIR
-                numba.config.CACHE_DIR = folder
-                try:
-                    self._compiled = numba.cfunc(self._signature, cache=True, **_OPTIONS)(self._function)
-                finally:
-                    numba.config.CACHE_DIR = users_folder
+                self._compiled = cached_cfunc(self._function, self._signature, _OPTIONS)
         return self._compiled
 
     @property
