@@ -2,6 +2,9 @@
 
 import hashlib
 import json
+import secrets
+import sys
+import zipfile
 from collections.abc import Callable, Hashable, Iterator, Mapping
 from concurrent.futures import BrokenExecutor, Executor, Future, as_completed
 from contextlib import contextmanager
@@ -39,7 +42,7 @@ class Task:
         parts = [
             self.work.__module__,
             self.work.__qualname__,
-            model.kind,
+            _class_digest(type(model)),
             model.settings(),
             survey,
             settings,
@@ -58,6 +61,29 @@ class Task:
 def _source_digest() -> str:
     files = sorted(Path(__file__).parents[1].rglob("*.py"))
     return hashlib.sha256(b"".join(path.read_bytes() for path in files)).hexdigest()
+
+
+@cache
+def _class_digest(kind: type) -> str:
+    """A user's subclass is known by its name and its file. One that has no file is new to every process."""
+    digest = hashlib.sha256(f"{kind.__module__}.{kind.__qualname__}".encode())
+    for each in kind.__mro__:
+        module = sys.modules.get(each.__module__)
+        if each.__module__.partition(".")[0] in ("occzoo", *sys.stdlib_module_names):
+            continue
+        source = Path(getattr(module, "__file__", None) or "")
+        is_in_file = source.is_file() and getattr(module, each.__qualname__, None) is each
+        digest.update(source.read_bytes() if is_in_file else secrets.token_bytes())
+    return digest.hexdigest()
+
+
+def _kept(path: Path) -> Arrays | None:
+    """None for a result that is absent or damaged, which is then made again."""
+    try:
+        with path.open("rb") as file:
+            return dict(np.load(file))
+    except (OSError, EOFError, ValueError, zipfile.BadZipFile):
+        return None
 
 
 class InProcess(Executor):
@@ -90,7 +116,7 @@ class Batch:
         """The results, in the tasks' order, and the error of each task that failed."""
         folder = None if self.store is None else Path(self.store).expanduser()
         paths = {name: folder / f"{task.key()}.npz" for name, task in tasks.items()} if folder else {}
-        results = {name: dict(np.load(path)) for name, path in paths.items() if path.exists()}
+        results = {name: arrays for name, path in paths.items() if (arrays := _kept(path))}
         failures: dict[K, str] = {}
         waiting = {name: task for name, task in tasks.items() if name not in results}
         for name, future in progress(self._finished(waiting), description, self.progressbar, len(waiting)):
@@ -139,7 +165,12 @@ class Batch:
             import loky  # unlike the standard pool, it works from a script that has no __main__ guard
 
             single = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
-            yield loky.get_reusable_executor(available_cores(), timeout=120, env=single)
+            pool = loky.get_reusable_executor(available_cores(), timeout=120, env=single)
+            try:
+                yield pool
+            except BaseException:  # such as Ctrl-C, after which the workers would finish all that they hold
+                pool.shutdown(kill_workers=True)
+                raise
         elif isinstance(self.executor, str):
             with _dask_client(self.executor) as client:
                 yield client.get_executor(pure=False)
