@@ -4,11 +4,17 @@ import os
 import secrets
 from dataclasses import dataclass, fields
 from numbers import Integral, Real
+from pathlib import Path
 from typing import Any
+
+import psutil
 
 from occzoo.errors import InputError, listing, suggestion
 
-MOST_STORED_VALUES = 500_000_000
+MOST_BYTES = 12 * 10**9
+# Peak memory, a little above what was measured: the sampler's statistics, and the copies of each value.
+_BYTES_A_DRAW, _BYTES_A_VALUE = 280, 44
+_CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
 
 _RANGES = {"draws": (4, 10**7), "tune": (10, 10**7), "chains": (1, 256), "cores": (1, 4096)}
 _RANGES |= {"seed": (0, 2**63 - 1), "min_treedepth": (0, 20), "max_treedepth": (1, 20)}
@@ -17,6 +23,18 @@ _ADAPTATIONS = ("diag", "draw_diag", "low_rank")
 
 def available_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def memory_for_draws() -> int:
+    """In bytes. The sampler aborts the interpreter if it runs out, so every limit on this process counts."""
+    limits = [MOST_BYTES, psutil.virtual_memory().total]
+    if hasattr(psutil, "RLIMIT_AS"):
+        process = psutil.Process()
+        if (cap := process.rlimit(psutil.RLIMIT_AS)[0]) != psutil.RLIM_INFINITY:
+            limits.append(max(cap - process.memory_info().vms, 0))
+    if _CONTAINER_LIMIT.is_file() and (stated := _CONTAINER_LIMIT.read_text().strip()).isdigit():
+        limits.append(int(stated))
+    return min(limits)
 
 
 @dataclass(frozen=True)
@@ -66,8 +84,14 @@ class Settings:
         return max(min(self.cores or available_cores(), available_cores()) // self.threads, 1)
 
     def check_size(self, n_parameters: int) -> None:
-        if self.chains * (self.draws + (self.tune or 0)) * n_parameters > MOST_STORED_VALUES:
+        length = self.draws + (self.tune or 0)
+        cost, room = (
+            self.chains * length * (_BYTES_A_DRAW + _BYTES_A_VALUE * n_parameters),
+            memory_for_draws(),
+        )
+        if cost > room:
             raise InputError(
-                f"{self.chains} chains of {self.draws:,} draws of {n_parameters:,} parameters pass the limit of "
-                f"{MOST_STORED_VALUES:,} stored values. Ask for fewer draws."
+                f"{self.chains} chains of {length:,} draws, warm-up included, of {n_parameters:,} parameters need "
+                f"about {cost / 1e9:.3g} GB of memory, and the limit here is {room / 1e9:.3g} GB. Ask for fewer "
+                f"draws: draws and tune together may come to {length * room // cost:,}."
             )
