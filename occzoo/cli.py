@@ -1,5 +1,6 @@
 """The command line. Commands import what they need, so that --help answers at once."""
 
+import io
 import os
 import sys
 import warnings
@@ -9,6 +10,7 @@ from typing import Annotated, Any
 import typer
 
 from occzoo.errors import InputError, OcczooWarning
+from occzoo.files import ForeignFiles, require_writable
 
 app = typer.Typer(
     help="Bayesian occupancy models: formulas in; posterior, figures and a LOO comparison out.",
@@ -19,19 +21,19 @@ app = typer.Typer(
 )
 
 Folder = Annotated[Path, typer.Option("--out", metavar="DIR", help="The folder for the results.")]
+Overwrite = Annotated[
+    bool,
+    typer.Option("--overwrite", help="Replace files that occzoo did not write. Inputs are never replaced."),
+]
 
 
 @app.command()
-def demo(out: Folder = Path("occzoo-demo")) -> None:
+def demo(out: Folder = Path("occzoo-demo"), overwrite: Overwrite = False) -> None:
     """Write example data and specs, then fit, compare and report."""
-    from occzoo.analyses import compare_specs, describe_fit
-    from occzoo.demo import write_example
-    from occzoo.inference.batches import InProcess
+    from occzoo.demo import run_demo
 
-    table, fits = compare_specs(write_example(out), out, InProcess())
-    best = table.index[0]
-    describe_fit(fits[best], out / best, table)
-    print(fits[best], _comparison_text(table), f"Open {out / best / 'report.html'}", sep="\n\n")
+    table, best = run_demo(out, overwrite)
+    print(best, _comparison_text(table), f"Open {out / table.index[0] / 'report.html'}", sep="\n\n")
 
 
 @app.command()
@@ -42,6 +44,7 @@ def data(
         typer.Option("--set", metavar="KEY=VALUE", help="A key of a spec's [data]. Repeatable."),
     ] = None,
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="Write the tidy tables here.")] = None,
+    overwrite: Overwrite = False,
 ) -> None:
     """Show how data files, a camera export or a spec are understood."""
     from occzoo.spec import read_data
@@ -49,15 +52,17 @@ def data(
     survey = read_data(files, settings or [])
     print(survey)
     if out:
-        print("\nWrote", *survey.to_csv(out))
+        print("\nWrote", *survey.to_csv(out, overwrite))
 
 
 @app.command()
-def fit(spec: Annotated[Path, typer.Argument(metavar="SPEC.toml")], out: Folder) -> None:
+def fit(
+    spec: Annotated[Path, typer.Argument(metavar="SPEC.toml")], out: Folder, overwrite: Overwrite = False
+) -> None:
     """Fit a spec, and write fit.nc, summary.csv, figures and report.html."""
     from occzoo.analyses import fit_spec
 
-    print(fit_spec(spec, out), f"Open {out / 'report.html'}", sep="\n\n")
+    print(fit_spec(spec, out, overwrite), f"Open {out / 'report.html'}", sep="\n\n")
 
 
 @app.command()
@@ -67,11 +72,12 @@ def compare(
     scheduler: Annotated[
         str | None, typer.Option(metavar="ADDRESS", help="Fit on this Dask cluster.")
     ] = None,
+    overwrite: Overwrite = False,
 ) -> None:
     """Fit several specs, and write comparison.csv, its plot and report.html. Run again, it resumes."""
     from occzoo.analyses import compare_specs
 
-    table, fits = compare_specs(specs, out, scheduler)
+    table, fits = compare_specs(specs, out, scheduler, overwrite)
     print(_comparison_text(table), f"Open {out / 'report.html'}", sep="\n\n")
     if fits.failed:
         raise typer.Exit(1)
@@ -81,7 +87,7 @@ def compare(
 def predict(
     saved: Annotated[Path, typer.Argument(metavar="FIT.nc")],
     newdata: Annotated[Path, typer.Argument(metavar="NEW.csv")],
-    out: Annotated[Path, typer.Option(metavar="FILE", help="The CSV or GeoTIFF file to write.")],
+    out: Annotated[Path, typer.Option(metavar="FILE", help="The CSV, xlsx or GeoTIFF file to write.")],
     quantity: Annotated[str, typer.Option(help="Such as occupancy, detection or state.")] = "occupancy",
     species: Annotated[list[str] | None, typer.Option(help="Repeat it for joint occupancy.")] = None,
     present: Annotated[list[str] | None, typer.Option(help="Given that this species is present.")] = None,
@@ -89,14 +95,14 @@ def predict(
     groups: Annotated[str, typer.Option(help="Group effects: keep, drop, new or keep_or_new.")] = "keep",
     x: Annotated[str, typer.Option(help="The formulas' name for a GeoTIFF's x coordinate.")] = "x",
     y: Annotated[str, typer.Option(help="The formulas' name for its y coordinate.")] = "y",
+    overwrite: Overwrite = False,
 ) -> None:
     """Predict a quantity at each row of a table, or each cell of a GeoTIFF."""
-    from occzoo.files import write_csv
-    from occzoo.results.rasters import read_raster, write_raster
+    from occzoo.results.rasters import is_prediction_raster, read_raster, write_raster
     from occzoo.results.storage import load
+    from occzoo.results.summaries import STATISTICS
+    from occzoo.spreadsheets import headed, require_table_name, write_table
 
-    if out.resolve() in (saved.resolve(), newdata.resolve()):
-        raise InputError(f"--out would overwrite the input {out}. Name another file.")
     if both := set(present or []) & set(absent or []):
         raise InputError(f"{both.pop()!r} cannot be both --present and --absent.")
     given = dict.fromkeys(present or [], True) | dict.fromkeys(absent or [], False)
@@ -105,9 +111,16 @@ def predict(
         raise InputError(
             "A GeoTIFF of covariates gives a GeoTIFF, and a table a table. Change the ending of --out."
         )
+    is_ours = is_prediction_raster if rasters[1] else headed(f"(.*,)?{','.join(STATISTICS)}")
+    require_writable({out: is_ours}, overwrite, [saved.expanduser(), newdata.expanduser()])
+    require_table_name(out)
     rows = read_raster(newdata, x, y) if rasters[0] else newdata
     result = load(saved).warn().predict(quantity, rows, species or None, given, groups=groups)
-    print(f"Wrote {(write_raster if rasters[1] else write_csv)(result, out)}")
+    if rasters[1]:
+        write_raster(result, out, overwrite=overwrite)
+    else:
+        write_table(result, out, is_ours, overwrite)
+    print(f"Wrote {out}")
 
 
 @app.command()
@@ -130,8 +143,11 @@ def _plain_warning(message: Any, category: type[Warning], *_: Any, **__: Any) ->
 def main() -> None:
     os.environ.setdefault("MPLBACKEND", "Agg")
     warnings.formatwarning = _plain_warning
+    if isinstance(sys.stdout, io.TextIOWrapper):  # redirected on Windows, it is cp1252
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(prog_name="occzoo")
     except (InputError, OSError) as error:
-        print(f"Error: {error}", file=sys.stderr)
+        message = error.advising("--overwrite") if isinstance(error, ForeignFiles) else error
+        print(f"Error: {message}", file=sys.stderr)
         sys.exit(2 if isinstance(error, InputError) else 1)

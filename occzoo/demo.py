@@ -5,7 +5,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from occzoo.errors import InputError
+from occzoo.analyses import compare_specs, comparison_outputs, describe_fit, description_outputs
+from occzoo.files import require_writable, write_file
+from occzoo.inference.batches import InProcess
+from occzoo.results.fit import Fit
 from occzoo.survey import design
 from occzoo.zoo.cooccurrence import Cooccurrence
 
@@ -65,19 +68,30 @@ def example_tables(n_sites: int = 250, weeks: int = 8, seed: int = 1) -> dict[st
     return {"detections": wide.add_prefix("week_").reset_index(), "sites": sites}
 
 
-def write_example(folder: Path) -> list[Path]:
+def write_example(folder: Path, overwrite: bool = False) -> list[Path]:
     """Write the tables and the specs, and return the specs' paths."""
     texts = {
         f"{name}.csv": table.to_csv(index=False, na_rep="NA", lineterminator="\n")
         for name, table in example_tables().items()
     }
     texts |= {f"{name}.toml": _SPEC.format(interactions=lines) for name, lines in _INTERACTIONS.items()}
+
+    def is_ours(path: Path) -> bool:
+        return path.read_bytes() == texts[path.name].encode()
+
+    require_writable({folder / name: is_ours for name in texts}, overwrite)
     for name, text in texts.items():
-        if (folder / name).exists() and (folder / name).read_bytes() != text.encode():
-            raise InputError(
-                f"{folder / name} is not the demo's own, and would be overwritten. Choose another --out."
-            )
-    folder.mkdir(parents=True, exist_ok=True)
-    for name, text in texts.items():
-        (folder / name).write_bytes(text.encode())
+        write_file(folder / name, text.encode, is_ours, overwrite)
     return [folder / f"{name}.toml" for name in _INTERACTIONS]
+
+
+def run_demo(out: Path, overwrite: bool) -> tuple[pd.DataFrame, Fit]:
+    """The comparison, and its best fit, which also gets figures and a report."""
+    outputs = comparison_outputs(_INTERACTIONS, out)
+    for name in _INTERACTIONS:
+        outputs |= description_outputs(out / name)
+    require_writable(outputs, overwrite)
+    table, fits = compare_specs(write_example(out, overwrite), out, InProcess(), overwrite)
+    best = table.index[0]
+    describe_fit(fits[best], out / best, table, overwrite)
+    return table, fits[best]

@@ -54,6 +54,8 @@ def plain_faults(where: object) -> Iterator[None]:
         raise InputError(
             f"In {where}: {faults.replace('Extra inputs are not permitted', 'unknown key')}."
         ) from None
+    except RecursionError:
+        raise InputError(f"In {where}: lists or tables are nested too deeply. Flatten them.") from None
     except (InputError, tomllib.TOMLDecodeError, UnicodeDecodeError, OSError) as error:
         raise InputError(f"In {where}: {error}") from None
 
@@ -87,7 +89,7 @@ def read_data(files: Sequence[Path], settings: Sequence[str]) -> Survey:
             raise InputError(f"--set takes KEY=VALUE, such as site=Station, not {setting!r}.")
         try:
             keywords |= tomllib.loads(setting)
-        except tomllib.TOMLDecodeError:
+        except (tomllib.TOMLDecodeError, RecursionError):
             keywords[key.strip()] = value.strip()
     with plain_faults(", ".join(map(str, files))):
         if [file.suffix for file in files] == [".toml"]:

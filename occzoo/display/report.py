@@ -2,6 +2,7 @@
 
 import base64
 import inspect
+import re
 import warnings
 from functools import cache
 from pathlib import Path
@@ -13,7 +14,7 @@ from markupsafe import Markup
 
 from occzoo import __version__
 from occzoo.errors import OcczooWarning
-from occzoo.files import replacing
+from occzoo.files import require_writable, write_file
 from occzoo.results.fit import Fit
 from occzoo.results.model_sets import Fits
 
@@ -46,11 +47,15 @@ def _templates() -> jinja2.Environment:
     return templates
 
 
-def _write(template: str, path: str | Path, **content: Any) -> Path:
+def is_report(path: Path) -> bool:
+    with path.open("rb") as file:
+        file.seek(max(path.stat().st_size - 200, 0))
+        return bool(re.search(rb"<footer>Made by occzoo [^<]*</footer>\s*</body>\s*</html>\s*$", file.read()))
+
+
+def _write(template: str, path: str | Path, overwrite: bool, **content: Any) -> Path:
     page = _templates().get_template(template).render(version=__version__, **content)
-    with replacing(path) as scratch:
-        scratch.write_text(page, encoding="utf-8")
-    return Path(path)
+    return write_file(path, page.encode, is_report, overwrite)
 
 
 def _rows(summary: pd.DataFrame) -> pd.DataFrame:
@@ -67,11 +72,16 @@ def _comparison(table: pd.DataFrame | None) -> dict[str, Any]:
 
 
 def write_report(
-    fit: Fit, path: str | Path, comparison: pd.DataFrame | None = None, shown: "list[Picture] | None" = None
+    fit: Fit,
+    path: str | Path,
+    comparison: pd.DataFrame | None = None,
+    shown: "list[Picture] | None" = None,
+    overwrite: bool = False,
 ) -> Path:
     from occzoo.criticism.loo import importance_sampled
     from occzoo.display.gallery import Picture, pictures
 
+    require_writable({Path(path): is_report}, overwrite, fit.survey.inputs)
     summary, checks = fit.summary(), fit.check()
     groups = _rows(summary).groupby("process", sort=False)
     with warnings.catch_warnings(action="ignore", category=OcczooWarning):  # the page says it
@@ -79,6 +89,7 @@ def write_report(
     return _write(
         "fit.html",
         path,
+        overwrite,
         title=f"{type(fit.model).__name__} model",
         fit=fit,
         description=(inspect.getdoc(fit.model) or "").split("\n\n")[0],
@@ -94,10 +105,13 @@ def write_report(
     )
 
 
-def write_model_set_report(fits: Fits, comparison: pd.DataFrame, path: str | Path) -> Path:
+def write_model_set_report(
+    fits: Fits, comparison: pd.DataFrame, path: str | Path, overwrite: bool = False
+) -> Path:
     return _write(
         "model_set.html",
         path,
+        overwrite,
         title="Model comparison",
         failed=fits.failed,
         survey_view=Markup(next(iter(fits.values())).survey._repr_html_()),

@@ -133,7 +133,8 @@ class Fit:
         `species` is one name, or a list for their joint occupancy. `given` maps other species to True
         or False. `scale="link"` gives a process's linear predictor, or the sum of some `terms` of it.
         `groups` says whether to "keep" or "drop" group effects, or to draw a "new" level, with `seed`.
-        The result is a tidy DataFrame; for an xarray grid, a Dataset; with `draws=True`, every draw.
+        The result is a tidy DataFrame that starts with the new data's own columns; for an xarray grid, a
+        Dataset; with `draws=True`, every draw. A quantity of one visit states the `full_effort` that it is for.
         """
         found = find_quantity(self.bound, quantity, species, given, scale)
         predictions = Predictions(self.bound, self.draws.values, found, terms, groups, seed)
@@ -213,11 +214,11 @@ class Fit:
 
         return with_log_likelihood(self)
 
-    def save(self, path: str | Path) -> Path:
-        """Write one netCDF file that `oz.load` opens."""
+    def save(self, path: str | Path, overwrite: bool = False) -> Path:
+        """Write one netCDF file that `oz.load` opens. To replace any but a saved fit takes `overwrite`."""
         from occzoo.results.storage import save
 
-        return save(self, path)
+        return save(self, path, overwrite)
 
     def loo(self, refit: int = 0, executor: Any = None, store: str | Path | None = None) -> Any:
         """Leave-one-site-out predictive density, as ArviZ's result.
@@ -363,11 +364,16 @@ class Fit:
 
         return plot_map(self, quantity, newdata, x, y, **options)
 
-    def report(self, path: str | Path, comparison: pd.DataFrame | None = None) -> Path:
-        """Write a self-contained HTML report, with the table from `oz.compare` if one is given."""
+    def report(
+        self, path: str | Path, comparison: pd.DataFrame | None = None, overwrite: bool = False
+    ) -> Path:
+        """Write a self-contained HTML report, with the table from `oz.compare` if one is given.
+
+        To replace any file but an earlier report takes `overwrite`.
+        """
         from occzoo.display.report import write_report
 
-        return write_report(self, path, comparison)
+        return write_report(self, path, comparison, overwrite=overwrite)
 
     def __repr__(self) -> str:
         settings = self.draws.settings

@@ -1,5 +1,6 @@
 """Finding the coordinates in a table, and drawing them to scale."""
 
+import re
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,19 @@ from occzoo.errors import InputError, listing
 
 _USUAL_NAMES = [("x_km", "y_km"), ("east", "north"), ("easting", "northing"), ("utm_x", "utm_y"), ("x", "y")]
 _USUAL_NAMES += [("longitude", "latitude"), ("lon", "lat"), ("long", "lat")]
+_WORDS = {"X": r"x|e|east(ings?)?|r?lon|long|lng|longitud\w*", "Y": r"y|n|north(ings?)?|r?lat|latitud\w*"}
+
+
+def axis_of(name: Any) -> str | None:
+    """The letter X for a name such as utm_e or decimalLongitude, Y for its partner, and None if it does not say."""
+    words = re.findall("[a-z]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", str(name)).lower())
+    found = {
+        axis
+        for axis, pattern in _WORDS.items()
+        for word in words
+        if re.fullmatch(f"(utm|coord|decimal|grid)?({pattern})(utm|coords?|km)?", word)
+    }
+    return found.pop() if len(found) == 1 else None
 
 
 def coordinate_names(columns: list[Any], x: str | None = None, y: str | None = None) -> list[Any]:

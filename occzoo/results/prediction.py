@@ -18,6 +18,7 @@ from occzoo.results.rows import NewData, Rows, new_rows, survey_rows
 from occzoo.results.summaries import STATISTICS, describe
 from occzoo.seeds import generator
 from occzoo.survey import Survey
+from occzoo.survey.layouts import set_aside
 from occzoo.zoo.binding import BoundModel, row_kinds
 from occzoo.zoo.keys import check_species
 from occzoo.zoo.quantities import process_quantity
@@ -188,11 +189,30 @@ class Predictions:
 
     def as_table(self, rows: Rows, statistics: np.ndarray) -> pd.DataFrame:
         n_rows, n_outputs, _ = statistics.shape
-        table = rows.ids.iloc[np.repeat(np.arange(n_rows), n_outputs)].reset_index(drop=True)
-        for name, labels in self.quantity.outputs.items():
-            if name in self._axes():
-                table[name] = pd.array(labels, dtype="str").take(np.tile(np.arange(n_outputs), n_rows))
-        return table.assign(**dict(zip(STATISTICS, statistics.reshape(-1, len(STATISTICS)).T, strict=True)))
+        added: dict[str, Any] = {
+            name: pd.array(labels, dtype="str").take(np.tile(np.arange(n_outputs), n_rows))
+            for name, labels in self.quantity.outputs.items()
+            if name in self._axes()
+        }
+        added |= self._effort()
+        added |= dict(zip(STATISTICS, statistics.reshape(-1, len(STATISTICS)).T, strict=True))
+        table = rows.ids if rows.own is None else rows.own
+        for name in set(added) & set(table):
+            free = name
+            while free in table:
+                free = set_aside(free)
+            table = table.rename(columns={name: free})
+        return table.iloc[np.repeat(np.arange(n_rows), n_outputs)].reset_index(drop=True).assign(**added)
+
+    def _effort(self) -> dict[str, float]:
+        """The effort that a quantity of one visit is for, unless it is ignored or is a covariate."""
+        full = self.bound.survey.full_effort if self.bound.model.effort else None
+        scaled = any(
+            each.key in self.predictors and len(each.members) == 1 and "effort" not in each.formula.columns
+            for component in self.bound.components
+            for each in component.observation_predictors
+        )
+        return {"full_effort": full} if full and scaled else {}
 
     def _axes(self) -> dict[str, list[str]]:
         """The labels of the outputs, where there are several."""
@@ -201,7 +221,7 @@ class Predictions:
 
     def _labelled(self, values: np.ndarray, rows: Rows, leading: Mapping[str, Any]) -> xr.DataArray:
         """Values whose last axes are row and output."""
-        coords: dict[Any, Any] = {**leading, **self._axes()}
+        coords: dict[Any, Any] = {**leading, **self._axes(), **self._effort()}
         if rows.grid is None:
             sizes: dict[Any, int] = {
                 "site" if list(rows.ids) == ["site"] and rows.ids["site"].is_unique else "row": len(rows.ids)
@@ -221,7 +241,9 @@ class Predictions:
             name: self._labelled(values, rows, {})
             for name, values in zip(STATISTICS, statistics, strict=True)
         }
-        return xr.Dataset(layers).assign(outside=(rows.grid.dims, outside.reshape(rows.grid.shape)))
+        grid = xr.Dataset(layers).assign(outside=(rows.grid.dims, outside.reshape(rows.grid.shape)))
+        grid.encoding = dict(rows.grid.encoding)  # the files that it came from, which write_raster spares
+        return grid
 
     def draws(self, rows: Rows) -> xr.DataArray:
         shape = (len(self._values), len(rows.usable), self.quantity.n_outputs)

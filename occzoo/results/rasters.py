@@ -3,22 +3,30 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
+from xml.sax.saxutils import escape
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
 from occzoo.errors import InputError, listing
-from occzoo.files import replacing
+from occzoo.files import replacing, write_file
+from occzoo.results.places import axis_of
+from occzoo.results.summaries import STATISTICS
 
 MOST_CELLS = 50_000_000
+_MAKER = "occzoo"
+# Pyramids, masks, statistics and projections that a GIS keeps beside a file, and trusts over the file itself.
+_SIDECARS = (".ovr", ".ovr.aux.xml", ".msk", ".msk.ovr", ".aux", ".aux.xml")
 
 
 def grid_table(grid: xr.Dataset, wanted: Sequence[str]) -> tuple[pd.DataFrame, xr.DataArray]:
     """A row a cell with the wanted variables and coordinates, and a template of the grid's shape."""
     present = [name for name in wanted if name in grid.variables]
     arrays = xr.broadcast(*grid.data_vars.values(), *(grid[name] for name in present or grid.dims))
-    template = arrays[0]
+    template = arrays[0].copy(deep=False)
+    sources = (layer.encoding.get("source") for layer in (grid, *grid.data_vars.values()))
+    template.encoding = {"inputs": {Path(source).absolute() for source in sources if source}}
     if template.size > MOST_CELLS:
         raise InputError(
             f"The grid has {template.size:,} cells, and the limit is {MOST_CELLS:,}. Predict it in tiles."
@@ -67,6 +75,7 @@ def read_raster(source: str | Path | Mapping[str, str | Path], x: str = "x", y: 
             raise InputError(
                 f"{str(path)!r} has {len(bands)} bands. Name each in the file, or give a file for each."
             )
+        bands.encoding["source"] = str(Path(path).absolute())
         layers |= {
             str(each): band.drop_vars("band").drop_attrs(deep=False)
             for each, band in zip(names, bands, strict=True)
@@ -81,16 +90,61 @@ def read_raster(source: str | Path | Mapping[str, str | Path], x: str = "x", y: 
     return grid.rename(x=x, y=y)
 
 
-def write_raster(prediction: xr.Dataset, path: str | Path, crs: Any = None) -> Path:
-    """A GeoTIFF of a gridded prediction, with a named band for each statistic, species and state."""
+def write_raster(prediction: xr.Dataset, path: str | Path, crs: Any = None, overwrite: bool = False) -> Path:
+    """A GeoTIFF of a gridded prediction, with a named band for each statistic, species and state.
+
+    To replace any file but an earlier such map takes `overwrite`.
+    """
     _rioxarray()
+    from rasterio.io import MemoryFile
+
+    raster = _as_bands(prediction)
+    if crs := crs or prediction.rio.crs:
+        raster = raster.rio.write_crs(crs)
+    tags = {"TIFFTAG_SOFTWARE": _MAKER}
+    if "full_effort" in prediction.coords:
+        tags["full_effort"] = str(prediction["full_effort"].item())
+    with MemoryFile() as memory:
+        raster.rio.to_raster(memory.name, driver="GTiff", recalc_transform=True, tags=tags)
+        content = bytes(memory.getbuffer())
+    write_file(path, lambda: content, is_prediction_raster, overwrite, prediction.encoding.get("inputs", ()))
+    target = Path(path).expanduser()
+    for ending in _SIDECARS:
+        target.with_name(target.name + ending).unlink(missing_ok=True)
+    with MemoryFile(content) as memory, memory.open() as written:
+        if crs and not written.crs:  # a projection that GeoTIFF's own keys cannot hold
+            with replacing(f"{target}.aux.xml") as scratch:
+                projection = escape(raster.rio.crs.to_wkt(version="WKT2_2019"))
+                scratch.write_text(f"<PAMDataset><SRS>{projection}</SRS></PAMDataset>", encoding="utf-8")
+    return Path(path)
+
+
+def is_prediction_raster(path: Path) -> bool:
+    _rioxarray()
+    import rasterio
+
+    try:
+        with rasterio.open(path, driver="GTiff") as raster:
+            kinds = {str(title).rpartition(" ")[2] for title in raster.descriptions}
+            return raster.tags().get("TIFFTAG_SOFTWARE") == _MAKER or kinds == {*STATISTICS, "outside"}
+    except OSError:
+        return False
+
+
+def _as_bands(prediction: xr.Dataset) -> Any:
     labelled = [dim for dim in prediction.dims if prediction[dim].dtype.kind not in "iuf"]
     spatial = [dim for dim in prediction["mean"].dims if dim not in labelled]
     if len(spatial) != 2:
         raise InputError(
             f"A GeoTIFF needs two dimensions of coordinates, and the grid has {listing(spatial)}."
         )
-    y, x = spatial[::-1] if is_easting(prediction, spatial[0]) else spatial
+    first, second = (_axis(prediction, dim) for dim in spatial)
+    if first == second:
+        raise InputError(
+            f"Which of {listing(spatial)} runs west to east is unclear. Rename that one to x and the other to y, "
+            f"as in prediction.rename({{{spatial[0]!r}: 'x', {spatial[1]!r}: 'y'}})."
+        )
+    x, y = spatial if first == "X" or second == "Y" else spatial[::-1]
     for dim in spatial:
         if not np.allclose(steps := np.diff(prediction[dim]), steps[:1], rtol=1e-4, atol=0):
             raise InputError(f"A GeoTIFF needs evenly spaced cells, and {dim!r} is not.")
@@ -106,18 +160,13 @@ def write_raster(prediction: xr.Dataset, path: str | Path, crs: Any = None) -> P
         .sortby("x")
         .sortby("y", ascending=False)
     )
-    raster = raster.assign_attrs(long_name=tuple(bands)).rio.write_nodata(np.nan)
-    if crs := crs or prediction.rio.crs:
-        raster = raster.rio.write_crs(crs)
-    with replacing(path) as scratch:
-        raster.rio.to_raster(scratch, driver="GTiff", recalc_transform=True)
-    return Path(path)
+    return raster.assign_attrs(long_name=tuple(bands)).rio.write_nodata(np.nan)
+
+
+def _axis(grid: Any, name: Any) -> str | None:
+    stated = grid[name].attrs.get("axis")
+    return stated if stated in ("X", "Y") else axis_of(name)
 
 
 def is_easting(grid: Any, name: Any) -> bool:
-    stated = grid[name].attrs.get("axis")
-    return (
-        stated == "X"
-        if stated
-        else str(name).lower().startswith(("x", "east", "lon")) or str(name).lower().endswith("_x")
-    )
+    return _axis(grid, name) == "X"

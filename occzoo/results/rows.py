@@ -13,6 +13,7 @@ from occzoo.errors import InputError, listing, warn
 from occzoo.results.rasters import grid_table, read_raster
 from occzoo.results.typical import Covariate
 from occzoo.survey import Survey, read_table
+from occzoo.survey.tables import read_rows
 from occzoo.zoo.binding import ID_COLUMNS, level_ids
 
 type NewData = pd.DataFrame | xr.Dataset | Mapping[str, Any] | Survey | str | Path | None
@@ -25,16 +26,19 @@ class Rows:
     frames: dict[str | None, pd.DataFrame]  # the covariates as each species sees them
     usable: np.ndarray
     grid: xr.DataArray | None = None  # whose cells the rows are
+    own: pd.DataFrame | None = None  # all the columns of a table of new data, ids included
 
     @classmethod
-    def of(cls, ids: pd.DataFrame, frames: dict[str | None, pd.DataFrame], grid: Any = None) -> "Rows":
-        return cls(
-            ids, frames, np.all([frame.notna().all(axis=1) for frame in frames.values()], axis=0), grid
-        )
+    def of(
+        cls, ids: pd.DataFrame, frames: dict[str | None, pd.DataFrame], grid: Any = None, own: Any = None
+    ) -> "Rows":
+        usable = np.all([frame.notna().all(axis=1) for frame in frames.values()], axis=0)
+        return cls(ids, frames, usable, grid, own)
 
     def subset(self, kept: np.ndarray) -> "Rows":
         frames = {owner: frame[kept].reset_index(drop=True) for owner, frame in self.frames.items()}
-        return Rows(self.ids[kept].reset_index(drop=True), frames, self.usable[kept])
+        own = None if self.own is None else self.own[kept].reset_index(drop=True)
+        return Rows(self.ids[kept].reset_index(drop=True), frames, self.usable[kept], own=own)
 
     def outside(self, fitted: Mapping[str, Covariate]) -> np.ndarray:
         """Which rows go beyond the fitted range of a covariate. It warns if any do."""
@@ -75,15 +79,18 @@ def new_rows(newdata: Any, survey: Survey, needs: Needs, texts: Sequence[str]) -
         newdata = read_raster(newdata)
     if isinstance(newdata, xr.DataArray):
         newdata = newdata.to_dataset(name=newdata.name or "layer")
+    raw = [name for recipe in survey.derived.values() for name in recipe.columns]
+    used = list(dict.fromkeys([*(name for names in needs.values() for name in names), *raw]))
     if isinstance(newdata, xr.Dataset):
-        raw = [name for recipe in survey.derived.values() for name in recipe.columns]
-        table, grid = grid_table(
-            newdata, list(dict.fromkeys([*(n for names in needs.values() for n in names), *raw]))
-        )
+        table, grid = grid_table(newdata, used)
+    elif isinstance(newdata, str | Path):
+        table, grid = read_rows(newdata, [*ID_COLUMNS[:3], *texts], used), None
     else:
-        table, grid = as_table(newdata, texts), None
+        table, grid = as_table(newdata), None
     ids = table[[name for name in table if str(name).lower() in ID_COLUMNS]].rename(columns=str.lower)
     ids = ids.loc[:, ~ids.columns.duplicated()]
+    spelled = {name: next(n for n in table if str(n).lower() == name) for name in ids if name not in table}
+    own = table.rename(columns={theirs: ours for ours, theirs in spelled.items()})
     table = survey.complete(table.assign(**{name: ids[name] for name in ids if name not in table}))
     frames = {}
     for owner, columns in needs.items():
@@ -94,12 +101,12 @@ def new_rows(newdata: Any, survey: Survey, needs: Needs, texts: Sequence[str]) -
             known = table if grid is None else newdata.variables
             raise InputError(f"The new data lack the column {name!r}. They have {listing(known, 20)}.")
         frames[owner] = table.assign(**traits)[columns]
-    return Rows.of(ids, frames, grid)
+    return Rows.of(ids, frames, grid, own if grid is None else None)
 
 
-def as_table(newdata: Any, texts: Sequence[str] = ()) -> pd.DataFrame:
+def as_table(newdata: Any) -> pd.DataFrame:
     if isinstance(newdata, str | Path):
-        return read_table(newdata, ids=[*ID_COLUMNS[:3], *texts]).reset_index(drop=True)
+        return read_table(newdata, ids=ID_COLUMNS[:3])
     if isinstance(newdata, Mapping):
         single = all(np.ndim(value) == 0 for value in newdata.values())
         return pd.DataFrame([newdata] if single else newdata).reset_index(drop=True)

@@ -1,15 +1,17 @@
 """A fit as one netCDF file: ArviZ's groups, and a group `occzoo` with everything else. No pickle."""
 
+import hashlib
 import json
 from dataclasses import asdict
 from pathlib import Path
 
+import h5py
 import numpy as np
 import xarray as xr
 
 from occzoo import __version__
 from occzoo.errors import InputError
-from occzoo.files import replacing
+from occzoo.files import write_file
 from occzoo.inference.sampling import Draws
 from occzoo.inference.settings import Settings
 from occzoo.predictors.encoding import decode, encode
@@ -17,12 +19,36 @@ from occzoo.results.datatree import as_datatree, by_process
 from occzoo.results.fit import Fit
 from occzoo.survey import Survey
 from occzoo.zoo.binding import BoundModel
-from occzoo.zoo.catalogue import model_class
+from occzoo.zoo.catalogue import model_class, require_catalogued
 
 FORMAT_VERSION = 1
+# What HDF5 and xarray raise on a file that is cut short or partly blank.
+_UNREADABLE = (OSError, ValueError, LookupError, RuntimeError, TypeError, AttributeError)
 
 
-def save(fit: Fit, path: str | Path) -> Path:
+def save(fit: Fit, path: str | Path, overwrite: bool = False) -> Path:
+    require_catalogued(fit.model)
+    return write_file(path, lambda: _content(fit), is_saved_fit, overwrite, fit.survey.inputs)
+
+
+def is_saved_fit(path: Path) -> bool:
+    try:
+        with h5py.File(path, locking=False) as file:
+            return "occzoo_format" in file.attrs
+    except _UNREADABLE:
+        return False
+
+
+def _checksum(tree: xr.DataTree) -> str:
+    """HDF5 does not notice numbers that a failed copy left as zeros."""
+    digest = hashlib.sha256()
+    for group in ("posterior", "sample_stats", "occzoo"):
+        for _, variable in sorted(tree.children[group].data_vars.items()):
+            digest.update(variable.values.astype("<f8").tobytes())
+    return digest.hexdigest()
+
+
+def _content(fit: Fit) -> memoryview:
     designs = list({id(design): design for design in fit.bound.designs.values()}.values())
     shared = {id(design): at for at, design in enumerate(designs)}
     description = {
@@ -39,10 +65,8 @@ def save(fit: Fit, path: str | Path) -> Path:
     variables["description"] = ("byte", np.frombuffer(text.encode(), np.uint8))
     tree = as_datatree(fit)
     tree["occzoo"] = xr.Dataset(variables)
-    tree.attrs = {"occzoo_format": FORMAT_VERSION, "occzoo_version": __version__}
-    with replacing(path) as scratch:
-        tree.to_netcdf(scratch, engine="h5netcdf")
-    return Path(path)
+    tree.attrs = {"occzoo_format": FORMAT_VERSION, "occzoo_version": __version__, "checksum": _checksum(tree)}
+    return tree.to_netcdf(engine="h5netcdf")
 
 
 def load(path: str | Path) -> Fit:
@@ -51,8 +75,10 @@ def load(path: str | Path) -> Fit:
         tree = xr.load_datatree(Path(path).expanduser(), engine="h5netcdf")
     except FileNotFoundError:
         raise InputError(f"There is no file {str(path)!r}.") from None
-    except (OSError, ValueError) as error:
-        raise InputError(f"{str(path)!r} is not a saved fit, or is cut short: {error}") from error
+    except _UNREADABLE as error:
+        raise InputError(
+            f"{str(path)!r} is not a saved fit, or is cut short ({error}). Copy or save it again."
+        ) from error
     version = tree.attrs.get("occzoo_format")
     if version is None:
         raise InputError(f"{str(path)!r} is a netCDF file, but not one that fit.save wrote.")
@@ -62,9 +88,11 @@ def load(path: str | Path) -> Fit:
             f"and this occzoo reads format {FORMAT_VERSION}. Upgrade occzoo."
         )
     try:
+        if "checksum" in tree.attrs and tree.attrs["checksum"] != _checksum(tree):
+            raise ValueError("its numbers are not those that were saved")
         return _rebuild(tree)
     except (LookupError, TypeError, ValueError) as error:
-        raise InputError(f"The fit in {str(path)!r} is damaged: {error}") from error
+        raise InputError(f"The fit in {str(path)!r} is damaged ({error}). Copy or save it again.") from error
 
 
 def _rebuild(tree: xr.DataTree) -> Fit:

@@ -11,7 +11,8 @@ from pathlib import Path
 import pandas as pd
 
 from occzoo.errors import InputError, listing
-from occzoo.files import RUNS_AS_FORMULA
+from occzoo.files import note_input
+from occzoo.spreadsheets import RUNS_AS_FORMULA
 from occzoo.survey.cells import MISSING, NUMBER, label
 
 MAX_FILE_BYTES = 250_000_000
@@ -25,8 +26,13 @@ _GUARDED = re.compile(r"'\s*[=+\-@]")
 type Rows = list[tuple[int, list[str]]]
 
 
-def read_grid(path: Path, expected: Collection[str] = (), header: bool = True) -> tuple[pd.DataFrame, str]:
-    """The cells, indexed by line number, and the separator. `expected` names help to find the header."""
+def read_grid(
+    path: Path, expected: Collection[str] = (), header: bool = True, every_row: bool = False
+) -> tuple[pd.DataFrame, str]:
+    """The cells, indexed by line number, and the separator. `expected` names help to find the header.
+
+    `every_row` keeps the rows whose cells are all empty.
+    """
     text = read_text(path)
     separator = find_separator(text, expected)
     try:
@@ -40,18 +46,38 @@ def read_grid(path: Path, expected: Collection[str] = (), header: bool = True) -
         numbered = [(line, [unguarded(cell) for cell in row]) for line, row in numbered]
     if not header:
         return without_header(numbered, path.name), separator
-    return under_header(numbered, path.name, expected, row_names=separator in " \t")[0], separator
+    empty = _empty_rows(text, separator, numbered) if every_row else []
+    return under_header(numbered, path.name, expected, separator in " \t", empty=empty)[0], separator
+
+
+def _empty_rows(text: str, separator: str, filled: Rows) -> list[int]:
+    """A blank line is a row only within a table of one column, which has no other way to write one."""
+    last_blank = filled[-1][0] if filled and len(filled[-1][1]) == 1 else 0
+    reader = csv.reader(io.StringIO(text), delimiter=separator)
+    return [
+        reader.line_num
+        for row in reader
+        if not "".join(row).strip() and (row or reader.line_num < last_blank)
+    ]
 
 
 def unguarded(text: str) -> str:
-    """Undo the apostrophe with which `write_csv` and others keep text from running as a formula."""
+    """Undo the apostrophe with which `as_csv` and others keep text from running as a formula."""
     return text[1:] if text.startswith("'") and RUNS_AS_FORMULA.match(text) else text
 
 
 def under_header(
-    numbered: Rows, name: str, expected: Collection[str], row_names: bool = False, row_word: str = "line"
+    numbered: Rows,
+    name: str,
+    expected: Collection[str],
+    row_names: bool = False,
+    row_word: str = "line",
+    empty: Collection[int] = (),
 ) -> tuple[pd.DataFrame, list[int]]:
-    """The cells below the header, and where each of their columns lies in the rows."""
+    """The cells below the header, and where each of their columns lies in the rows.
+
+    `empty` numbers further rows to keep, which hold nothing.
+    """
     if not numbered:
         raise InputError(f"{name} is empty.")
     start = find_header([row for _, row in numbered[:_SAMPLE_ROWS]], expected)
@@ -64,6 +90,8 @@ def under_header(
     while not header[-1]:
         header.pop()
     _check_rows(body, len(header), f"{name}, {row_word}")
+    if empty:
+        body = sorted([*body, *((line, [""] * len(header)) for line in empty if line > numbered[start][0])])
     cells = [row if len(row) == len(header) else row[: len(header)] for _, row in body]
     grid = pd.DataFrame(cells, index=[line for line, _ in body], dtype=object)
     return _name_columns(grid, header, name)
@@ -96,6 +124,7 @@ def _refuse_bare_matrix(header: list[str], name: str) -> None:
 
 
 def read_text(path: Path) -> str:
+    note_input(path)
     if path.suffix.lower() in (".xlsx", ".xls", ".ods", ".zip", ".gz", ".rds", ".rda", ".rdata"):
         raise InputError(f"{path.name} is not a text table. Save it as CSV or xlsx, or pass a DataFrame.")
     try:

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-import tempfile
+from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -11,7 +11,8 @@ import numpy as np
 import pandas as pd
 
 from occzoo.errors import InputError, listing
-from occzoo.files import write_csv
+from occzoo.files import note_input, replacing, require_writable
+from occzoo.spreadsheets import as_csv
 from occzoo.survey import cells
 from occzoo.survey.delimited import unguarded
 from occzoo.survey.layouts import set_aside
@@ -54,23 +55,21 @@ def write_folder(plan: Plan, y: np.ndarray, has_records: bool, folder: Path, ove
             for home, table in tables.items()
         },
     }
+    contents = {name: as_csv(frame) for name, frame in frames.items()}
+    manifest["files"] = {name: _digest(content) for name, content in contents.items()}
+    contents[MANIFEST] = json.dumps(manifest, indent=1).encode()
+    written = [folder / name for name in contents]
     try:
         own = _own_files(folder)
-        foreign = [name for name in (*frames, MANIFEST) if (folder / name).exists() and name not in own]
-        if foreign and not overwrite:
-            raise InputError(
-                f"{folder} already holds {listing(foreign)}, not written by to_csv or changed since. "
-                "Choose another folder, or pass overwrite=True."
-            )
-        folder.mkdir(parents=True, exist_ok=True)
-        # Nothing is replaced until everything is written.
-        with tempfile.TemporaryDirectory(dir=folder, prefix=".occzoo-") as temporary:
-            scratch = Path(temporary)
-            manifest["files"] = {name: _digest(write_csv(frames[name], scratch / name)) for name in frames}
-            (scratch / MANIFEST).write_text(json.dumps(manifest, indent=1), encoding="utf-8")
-            written = [(scratch / name).replace(folder / name) for name in (*frames, MANIFEST)]
-        for stale in own - {*frames, MANIFEST}:
-            (folder / stale).unlink()
+        stale = [folder / name for name in own - set(contents)]
+        require_writable(
+            dict.fromkeys([*written, *stale], lambda path: path.name in own), overwrite, plan.inputs
+        )
+        with ExitStack() as together:  # Nothing is replaced until everything is written.
+            for name, content in contents.items():
+                together.enter_context(replacing(folder / name)).write_bytes(content)
+        for path in stale:
+            path.unlink()
     except OSError as error:
         raise InputError(f"Cannot write to {folder}: {error.strerror}.") from None
     return written
@@ -89,6 +88,8 @@ def read_folder(folder: Path) -> tuple[Plan, np.ndarray, bool]:
             "no longer describes it. Read the tables by name, as in read_survey('detections.csv', "
             f"sites='sites.csv'), restating any season_order=, full_effort=, unit= and factors=."
         )
+    for name in (MANIFEST, *manifest["files"]):
+        note_input(folder / name)
     texts = {name: _read_text_table(folder / name) for name in manifest["files"]}
     try:
         return *_rebuild(manifest, texts), bool(manifest["has_records"])
@@ -199,9 +200,9 @@ def _read_text_table(path: Path) -> pd.DataFrame:
     return pd.DataFrame({unguarded(name): cells.convert_distinct(table[name], plain) for name in table})
 
 
-def _digest(path: Path) -> str:
+def _digest(content: bytes) -> str:
     # Version control may change line ends, which changes no value.
-    return hashlib.sha256(path.read_bytes().replace(b"\r\n", b"\n")).hexdigest()
+    return hashlib.sha256(content.replace(b"\r\n", b"\n")).hexdigest()
 
 
 def _manifest(folder: Path) -> dict[str, Any] | None:
@@ -218,4 +219,7 @@ def _own_files(folder: Path) -> set[str]:
     if (manifest := _manifest(folder)) is None:
         return set()
     present = {name: digest for name, digest in manifest["files"].items() if (folder / name).is_file()}
-    return {MANIFEST, *(name for name, digest in present.items() if _digest(folder / name) == digest)}
+    return {
+        MANIFEST,
+        *(name for name, digest in present.items() if _digest((folder / name).read_bytes()) == digest),
+    }

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -37,6 +38,7 @@ class Plan:
     conflicts: Mapping[str, str] = field(default_factory=dict)  # columns that cannot be used, and why
     notes: tuple[str, ...] = ()
     excluded: pd.DataFrame = field(default_factory=pd.DataFrame)  # raw records that reached no visit
+    inputs: frozenset[Path] = frozenset()  # the files that were read, which no writer may replace
 
     @property
     def shape(self) -> tuple[int, int, int]:

@@ -14,7 +14,7 @@ from occzoo.survey.assembly import check_size
 from occzoo.survey.delimited import ROW_NAME
 from occzoo.survey.ordering import order_seasons
 from occzoo.survey.reading import read_survey
-from occzoo.survey.survey import Survey
+from occzoo.survey.survey import Survey, remembering_inputs
 from occzoo.survey.tables import Source, are_row_numbers, load_table
 
 type Labels = int | Iterable[Any] | None
@@ -22,6 +22,7 @@ type Labels = int | Iterable[Any] | None
 _RESPONSE = "planned response"
 
 
+@remembering_inputs
 def design(
     sites: int | Source,
     visits: int | Source = 1,

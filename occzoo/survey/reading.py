@@ -25,10 +25,11 @@ from occzoo.survey.ordering import (
 )
 from occzoo.survey.presence import read_pao
 from occzoo.survey.roles import MEASURES, Roles, is_table, read_amounts, refuse_unknown_factors
-from occzoo.survey.survey import Survey
+from occzoo.survey.survey import Survey, remembering_inputs
 from occzoo.survey.tables import Source, Table
 
 
+@remembering_inputs
 def read_survey(
     detections: Source | Mapping[str, Source],
     sites: Source | None = None,

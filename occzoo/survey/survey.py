@@ -1,9 +1,10 @@
 """The Survey: detections and their covariates, validated once and immutable."""
 
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from datetime import timedelta
+from functools import wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -11,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from occzoo.errors import InputError, OcczooWarning
+from occzoo.files import recording_inputs
 from occzoo.survey import additions, cells, folders, pooling, subsets, views
 from occzoo.survey.covariates import column_at, constant_at, is_by_species, serve
 from occzoo.survey.layouts import set_aside
@@ -27,6 +29,19 @@ if TYPE_CHECKING:
 def _read_only(array: np.ndarray) -> np.ndarray:
     array.flags.writeable = False
     return array.view()
+
+
+def remembering_inputs[**P](read: Callable[P, "Survey"]) -> Callable[P, "Survey"]:
+    """Makes a reader's survey know the files that it came from."""
+
+    @wraps(read)
+    def reader(*arguments: P.args, **keywords: P.kwargs) -> "Survey":
+        with recording_inputs() as inputs:
+            survey = read(*arguments, **keywords)
+        plan = replace(survey._plan, inputs=survey.inputs | inputs)
+        return Survey(plan, survey._y, survey.has_records, survey.truth)
+
+    return reader
 
 
 class Survey:
@@ -128,6 +143,11 @@ class Survey:
         return self._plan.notes
 
     @property
+    def inputs(self) -> frozenset[Path]:
+        """The files that it was read from. Nothing written from it, or from its fits, replaces them."""
+        return self._plan.inputs
+
+    @property
     def excluded(self) -> pd.DataFrame:
         """The raw records that were left out in reading, such as photos outside every deployment."""
         return self._plan.excluded.copy(deep=False)
@@ -197,6 +217,7 @@ class Survey:
         """The survey with 1 for every count above 0."""
         return Survey(*pooling.to_detections(self._plan, self._y), self._has_records)
 
+    @remembering_inputs
     def with_covariates(
         self,
         sites: Source | None = None,
@@ -252,7 +273,8 @@ class Survey:
     def to_csv(self, folder: str | Path, overwrite: bool = False) -> list[Path]:
         """Write tidy tables that `read_survey(folder)` reads back equal, and return their paths.
 
-        A file that an earlier call did not write, or that has changed since, needs `overwrite`.
+        A file that an earlier call did not write, or that has changed since, needs `overwrite`. None
+        of its `inputs` is replaced.
         """
         target = Path(folder).expanduser()
         return folders.write_folder(self._plan, self._y, self._has_records, target, overwrite)

@@ -1,7 +1,8 @@
 """The one place where a file or a DataFrame becomes a typed table."""
 
 import os
-from collections.abc import Iterable
+import re
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -15,6 +16,9 @@ from occzoo.survey.dates import AmbiguousDates, as_dates, proven_order
 from occzoo.survey.delimited import ROW_NAME, read_grid
 
 type Source = str | os.PathLike[str] | pd.DataFrame
+
+# As a number, 007 or a long serial would lose digits.
+_CODE = re.compile(r"0[0-9]+|[0-9]{16,}")
 
 
 @dataclass(frozen=True)
@@ -65,7 +69,15 @@ def read_table(
     numbers and dates that can be read in two ways.
     """
     ids = [ids] if isinstance(ids, str) else ids
-    frame = load_table(source, "the table", ids, decimal, dayfirst, sheet=sheet).frame
+    return _without_row_numbers(load_table(source, "the table", ids, decimal, dayfirst, sheet=sheet).frame)
+
+
+def read_rows(path: Source, ids: Iterable[str], used: Collection[str]) -> pd.DataFrame:
+    """A table that is to be handed back: empty rows stay, and so do codes in the columns that are not `used`."""
+    return _without_row_numbers(load_table(path, "the table", ids, only_using=used).frame)
+
+
+def _without_row_numbers(frame: pd.DataFrame) -> pd.DataFrame:
     if ROW_NAME in frame and are_row_numbers(frame[ROW_NAME]):
         frame = frame.drop(columns=ROW_NAME)
     return frame.reset_index(drop=True)
@@ -85,10 +97,12 @@ def load_table(
     sheet: str | None = None,
     purpose: str = "",
     header: bool = True,
+    only_using: Collection[str] | None = None,
 ) -> Table:
     """`read_table`, keeping row names and what is needed to point at a cell.
 
     A Table is a grid of text still to be typed. A sheet named like the `purpose` needs no choosing.
+    `only_using` is for `read_rows`.
     """
     if decimal not in (None, ".", ","):
         raise InputError(f'decimal= is "." or ",", not {decimal!r}.')
@@ -108,10 +122,10 @@ def load_table(
     elif isinstance(source, str | os.PathLike):
         path = Path(source).expanduser()
         if is_sheet:
-            grid, name = workbooks.read_sheet(path, sheet, id_names, purpose, header)
+            grid, name = workbooks.read_sheet(path, sheet, id_names, purpose, header, only_using is not None)
             table, separator = Table(grid, name, "row", True), "\t"
         else:
-            grid, separator = read_grid(path, id_names, header)
+            grid, separator = read_grid(path, id_names, header, only_using is not None)
             table = Table(grid, path.name, "line", True)
     else:
         raise InputError(f"Give {title} as a path or a DataFrame, not as {type(source).__name__}.")
@@ -122,7 +136,8 @@ def load_table(
         raise InputError(f"In {table.name}, more than one column is named {listing(twice)}. Rename them.")
     columns, untyped = {}, {}
     for name, values in frame.items():
-        if name.casefold() in id_names or name == ROW_NAME:
+        is_passed_on = only_using is not None and name not in only_using
+        if name.casefold() in id_names or name == ROW_NAME or (is_passed_on and _has_codes(values)):
             columns[name] = cells.as_ids(values)
         elif (not separator or (is_sheet and _has_no_text(values))) and (
             typed := _own_type(values)
@@ -132,6 +147,10 @@ def load_table(
             columns[name] = untyped[name] = cells.as_text(values)
     columns |= _infer_types(untyped, table, separator, decimal, dayfirst)
     return replace(table, frame=pd.DataFrame(columns, index=frame.index))
+
+
+def _has_codes(values: pd.Series) -> bool:
+    return any(isinstance(value, str) and _CODE.fullmatch(value.strip()) for value in values.unique())
 
 
 def _has_no_text(values: pd.Series) -> bool:

@@ -12,6 +12,7 @@ from typing import Any
 import pandas as pd
 
 from occzoo.errors import InputError, listing, suggestion
+from occzoo.files import note_input
 from occzoo.survey import cells
 from occzoo.survey.delimited import under_header, without_header
 
@@ -23,9 +24,15 @@ _FIXED_DIGITS = re.compile(r"0+(?:\.(0+))?")
 
 
 def read_sheet(
-    path: Path, sheet: str | None, ids: Collection[str], purpose: str, header: bool = True
+    path: Path,
+    sheet: str | None,
+    ids: Collection[str],
+    purpose: str,
+    header: bool = True,
+    every_row: bool = False,
 ) -> tuple[pd.DataFrame, str]:
     """The cells, indexed by row number, and the sheet's name. Numbers and dates keep their types."""
+    note_input(path)
     with _opened(path, values=True) as book:
         title = _choose(book, sheet, path.name, purpose)
         rows = dict(_rows(book[title], path.name))
@@ -42,15 +49,22 @@ def read_sheet(
         if row
     ]
     if header:
-        grid, positions = under_header(texts, name, ids, row_word="row")
+        empty = _empty_rows(rows, filled) if every_row else []
+        grid, positions = under_header(texts, name, ids, row_word="row", empty=empty)
     else:
         grid, positions = without_header(texts, name), list(range(len(used)))
     columns = []
     for heading, position in zip(grid, positions, strict=True):
-        found = [filled[number].get(used[position]) for number in grid.index]
+        found = [filled.get(number, {}).get(used[position]) for number in grid.index]
         columns.append(_as_shown(found) if heading.casefold() in ids else _as_stored(found))
     typed = pd.DataFrame(dict(enumerate(columns)), index=grid.index, dtype=object)
     return typed.set_axis(grid.columns, axis="columns"), name
+
+
+def _empty_rows(rows: dict[int, tuple[Any, ...]], filled: dict[int, dict[int, Any]]) -> list[int]:
+    """The table ends at the last cell that was written, even as empty text. Formatting alone is no row."""
+    written = [n for n, row in rows.items() if filled[n] or any(cell.data_type != "n" for cell in row)]
+    return [number for number in range(1, max(written, default=0) + 1) if not filled.get(number)]
 
 
 @contextmanager

@@ -33,6 +33,15 @@ _ZOO: list[type[Model]] = [
 MODELS = {model.kind: model for model in _ZOO}
 
 
+def require_catalogued(model: Model) -> None:
+    """A saved fit holds no code, so it can name only a class that occzoo has."""
+    if type(model) not in _ZOO:
+        raise InputError(
+            f"A fit of {type(model).__name__} cannot be saved: the class is not one of occzoo's own, and a saved "
+            "fit holds no code to rebuild it. Keep the draws with fit.idata.to_netcdf(path)."
+        )
+
+
 def model_class(kind: str) -> type[Model]:
     """Letter case, hyphens and underscores do not matter, so a class's own name serves too."""
     plain = kind.lower().replace("_", "").replace("-", "")

@@ -12,6 +12,7 @@ from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
 
 from occzoo.errors import InputError, listing
+from occzoo.files import note_input
 
 MAX_UNPACKED_BYTES = 4_000_000_000
 # Real tables shrink 5 to 30 times. Small ones may shrink as they like.
@@ -91,6 +92,7 @@ def _refuse_unsafe(members: list[zipfile.ZipInfo]) -> None:
 @contextmanager
 def open_export(path: Path) -> Iterator[tuple[list[Path], Path]]:
     """The files of records and the file of deployments, which last as long as the context."""
+    note_input(path)
     with tempfile.TemporaryDirectory() as scratch:
         try:
             if path.suffix.lower() == ".zip" and not path.is_dir():
@@ -139,6 +141,7 @@ def _tables(store: _Folder | _Zip, title: str) -> list[Path]:
 
 def _resources(descriptor: Path, home: PurePosixPath) -> dict[str, list[str]]:
     """The files that a Camtrap DP descriptor gives for the two tables that matter."""
+    note_input(descriptor)
     if descriptor.stat().st_size > MAX_DESCRIPTOR_BYTES:
         raise InputError(f"{DESCRIPTOR} is over the limit of {MAX_DESCRIPTOR_BYTES // 10**6} MB.")
     try:

@@ -27,10 +27,11 @@ from occzoo.survey.cameras.timeline import as_datetimes
 from occzoo.survey.layouts import set_aside
 from occzoo.survey.plan import LEVELS, Plan
 from occzoo.survey.roles import MEASURES
-from occzoo.survey.survey import Survey
+from occzoo.survey.survey import Survey, remembering_inputs
 from occzoo.survey.tables import Source
 
 
+@remembering_inputs
 def read_camera_data(
     source: Source,
     cameras: Source | None = None,

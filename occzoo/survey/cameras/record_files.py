@@ -14,6 +14,7 @@ import pyarrow as pa
 from pyarrow import csv as arrow_csv
 
 from occzoo.errors import InputError, listing
+from occzoo.files import note_input
 from occzoo.survey import cells, delimited, workbooks
 from occzoo.survey.tables import Source, Table
 
@@ -98,6 +99,7 @@ def open_table(source: Source, expected: Collection[str], purpose: str) -> Recor
     if not isinstance(source, str | os.PathLike):
         raise InputError(f"Give {title} as a path or a DataFrame, not as {type(source).__name__}.")
     path = Path(source).expanduser()
+    note_input(path)
     size = path.stat().st_size if path.is_file() else 0
     if size > MAX_RECORD_BYTES:
         raise InputError(
