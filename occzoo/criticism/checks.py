@@ -12,7 +12,7 @@ from occzoo.errors import InputError
 from occzoo.predictors.expressions import level_text
 from occzoo.results.fit import Fit
 from occzoo.results.places import aspect, coordinate_names
-from occzoo.results.residuals import Pattern, binned, correlogram, quantile_bins
+from occzoo.results.residuals import Neighbours, Pattern, binned, quantile_bins
 from occzoo.seeds import generator
 from occzoo.zoo.assembly import Likelihood
 from occzoo.zoo.binding import ID_COLUMNS
@@ -31,7 +31,7 @@ Key = tuple[str, str, str]  # the check, the species and the covariate
 
 @dataclass(frozen=True, repr=False)
 class Checks:
-    """`table` has a row a check. One is `flagged` if its p-value is under 5% divided by the checks of its kind."""
+    """`table` has a row a check. One is `flagged` if `p_adjusted`, which allows for all the others, is at most 5%."""
 
     table: pd.DataFrame
     replicates: dict[Key, np.ndarray]
@@ -43,9 +43,11 @@ class Checks:
 
     @property
     def advice(self) -> list[str]:
-        """A sentence or two for each kind of check that fails."""
+        """A sentence or two for each kind of check that fails, the clearest first."""
         advice = []
-        for (check, suggests), rows in self.flagged.groupby(["check", "suggests"], sort=False):
+        for (check, suggests), rows in self.flagged.sort_values("p_adjusted").groupby(
+            ["check", "suggests"], sort=False
+        ):
             where = "; ".join((rows["species"] + " " + rows["covariate"]).str.strip().iloc[:6])
             advice.append(f"{check}{f' ({where})' if where else ''}: {suggests}")
         return advice
@@ -76,27 +78,23 @@ def check(
     patterns = dict(_residual_patterns(fit, covariates, coordinates))
     rows, drawn = [], {}
     for key, observed, values in _replicated_statistics(fit, replicates, seed):
-        above, below = (
-            (1 + np.sum(side)) / (1 + len(values)) for side in (values >= observed, values <= observed)
-        )
         statistic, drawn[key] = STATISTICS[key[0]], values
-        sides = 1 + statistic.two_sided
-        p_value = min(1, 2 * min(above, below)) if statistic.two_sided else above
-        rows.append([*key, observed, values.mean(), p_value, sides / (1 + len(values)), statistic.suggests])
+        rows.append([*key, observed, values.mean(), statistic.p_value(observed, values), statistic.suggests])
     for key, pattern in patterns.items():
         suggests = (
             "Neighbouring sites are alike in a way that the model misses. Add s(x, y) or gp(x, y) to that process."
             if key[0].startswith(_SPATIAL)
             else "The model misses this covariate's effect, or its shape. Add it, or its smooth, to that process."
         )
-        rows.append([*key, pattern.statistic, np.nan, pattern.p_value, 0.0, suggests])
+        rows.append([*key, pattern.statistic, np.nan, pattern.p_value, suggests])
     table = pd.DataFrame(
-        rows,
-        columns=["check", "species", "covariate", "observed", "expected", "p_value", "least", "suggests"],
+        rows, columns=["check", "species", "covariate", "observed", "expected", "p_value", "suggests"]
     )
-    # A value beyond every replicate is flagged, however many checks share the 5%.
-    threshold = np.maximum(LEVEL / table.groupby("check")["check"].transform("size"), table.pop("least"))
-    table.insert(6, "flagged", table["p_value"] <= threshold)
+    # Each kind has an equal share of the level, so that hundreds of pairs do not blunt the other checks.
+    rivals = table["check"].nunique() * table.groupby("check")["check"].transform("size")
+    table.insert(6, "p_adjusted", np.minimum(table["p_value"] * rivals, 1))
+    table.insert(7, "flagged", table["p_adjusted"] <= LEVEL)
+    table["suggests"] = table["suggests"].where(table["flagged"], "")
     return Checks(table, drawn, patterns)
 
 
@@ -122,26 +120,35 @@ def _residual_patterns(
     fit: Fit, covariates: Sequence[str] | None, coordinates: Sequence[str] | None
 ) -> Iterator[tuple[Key, Pattern]]:
     bound, survey = fit.bound, fit.survey
-    likelihood, points = Likelihood(bound, collapse=False), _points(fit, coordinates)
-    leading = {
-        each[0].process for c in bound.components for each in (c.state_predictors, c.observation_predictors)
-    }
+    points = _points(fit, coordinates)
     for name in [covariates] if isinstance(covariates, str) else covariates or []:
         survey.covariates("visit", [name], survey.species[0], np.zeros(len(survey.y), bool))
-    for predictor in (predictor for predictor in bound.predictors.values() if predictor.process in leading):
-        used = bound.used(predictor)
-        residuals = likelihood.scores(predictor, _evenly(fit.working, _DRAWS_FOR_RESIDUALS))[used]
-        site = bound.sites_of_rows(predictor)[used]
-        for name, values in _covariates(fit, predictor, covariates):
-            known = values[used].notna().to_numpy()
-            pattern = _against(values[used][known], residuals[known], site[known])
-            yield (f"{predictor.process.capitalize()} residuals", predictor.species, name), pattern
-        if (
-            points is not None
-            and (placed := np.isin(np.arange(len(points)), site) & np.isfinite(points).all(axis=1)).sum() > 10
-        ):
-            pattern = correlogram(np.bincount(site, residuals, len(points))[placed], points[placed])
-            yield (f"{_SPATIAL} in {predictor.process}", predictor.species, ""), pattern
+    neighbours: dict[bytes, Neighbours] = {}
+    for predictor, used, residuals in _residuals(fit):
+        site, process = bound.sites_of_rows(predictor)[used], predictor.process.replace("_", " ")
+        for name, values in _covariates(fit, predictor, used, covariates):
+            known = values.notna().to_numpy()
+            pattern = _against(values[known], residuals[known], site[known])
+            yield (f"{process.capitalize()} residuals", predictor.species, name), pattern
+        placed = np.isin(np.arange(len(points)), site) & np.isfinite(points).all(axis=1)
+        if placed.sum() > 10:
+            if (key := placed.tobytes()) not in neighbours:
+                neighbours = {key: Neighbours(points[placed])}
+            pattern = neighbours[key].correlogram(np.bincount(site, residuals, len(points))[placed])
+            yield (f"{_SPATIAL} in {process}", predictor.species, ""), pattern
+
+
+def _residuals(fit: Fit) -> Iterator[tuple[Predictor, np.ndarray, np.ndarray]]:
+    """Each predictor, the rows at which it has a residual, and those residuals."""
+    bound, predictors = fit.bound, list(fit.bound.predictors.values())
+    scores = Likelihood(bound, collapse=False).scores_of(
+        predictors, _evenly(fit.working, _DRAWS_FOR_RESIDUALS)
+    )
+    for predictor, own in zip(predictors, scores, strict=True):
+        # What holds for a whole site is repeated for its sub-units, and read at the first.
+        repeats = bound.n_sub_units if fit.model.processes[predictor.process].level == "season" else 1
+        used = bound.used(predictor) & (np.arange(len(own)) % repeats == 0)
+        yield predictor, used, own[used]
 
 
 def _against(values: pd.Series, residuals: np.ndarray, site: np.ndarray) -> Pattern:
@@ -155,10 +162,11 @@ def _against(values: pd.Series, residuals: np.ndarray, site: np.ndarray) -> Patt
 
 
 def _covariates(
-    fit: Fit, predictor: Predictor, asked: Sequence[str] | None
+    fit: Fit, predictor: Predictor, used: np.ndarray, asked: Sequence[str] | None
 ) -> Iterator[tuple[str, pd.Series]]:
-    """Those asked for; or else the model's, then the survey's others, that can serve at the predictor's level."""
-    others = (name for name in fit.survey.columns if name not in ID_COLUMNS)
+    """Those asked for; or else the model's, the season and the survey's others, that can serve at these rows."""
+    others = ["season"] * bool(fit.survey.seasons)
+    others += [name for name in fit.survey.columns if name not in ID_COLUMNS]
     names = (
         [asked]
         if isinstance(asked, str)
@@ -169,22 +177,25 @@ def _covariates(
     found = 0
     for name in names:
         try:
-            values = fit.bound.covariates(predictor, [name], needed=False)[name]
+            values = fit.bound.covariates(predictor, [name], needed=False)[name][used]
         except InputError:
             continue
-        distinct = values[fit.bound.used(predictor)].nunique()
+        distinct = values.nunique()
+        if name == "season" and distinct > _MOST_LEVELS:  # too many to take one by one, so in their order
+            values = values.map(level_text).map(fit.survey.seasons.index).astype(int) + 1
         if distinct > 1 and (values.dtype.kind in "iufM" or distinct <= _MOST_LEVELS):
             yield name, values
             if (found := found + 1) == _MOST_COVARIATES and asked is None:
                 return
 
 
-def _points(fit: Fit, coordinates: Sequence[str] | None) -> np.ndarray | None:
+def _points(fit: Fit, coordinates: Sequence[str] | None) -> np.ndarray:
+    """Each site's place, or NaN."""
     sites = fit.survey.sites.select_dtypes("number")
     try:
         x, y = coordinate_names(list(sites), *(coordinates or ()))
     except InputError:
         if coordinates:
             raise
-        return None
+        return np.full((len(sites), 2), np.nan)
     return np.asarray(sites[[x, y]].to_numpy(float) * [1, aspect(sites[y])])

@@ -13,12 +13,30 @@ from occzoo.zoo.responses import by_species
 MOST_PERIODS = 6  # longer histories are pooled, or nearly every one would be unique
 MOST_SPECIES_IN_PAIRS = 20
 _RARE = 2  # expected sites
+_IN_THE_TAIL = 40  # replicates
 
 
 @dataclass(frozen=True)
 class Statistic:
     two_sided: bool
     suggests: str
+
+    def p_value(self, observed: float, replicates: np.ndarray) -> float:
+        # On the scale of square roots, counts and sums of squares have tails no heavier than an exponential's.
+        signs = (1, -1) if self.two_sided else (1,)
+        tails = (_chance_of_reaching(sign * observed**0.5, sign * replicates**0.5) for sign in signs)
+        return min(1.0, len(signs) * min(tails))
+
+
+def _chance_of_reaching(observed: float, replicates: np.ndarray) -> float:
+    """The share of replicates that are as large. Beyond them all, an exponential tail carries it on."""
+    share = float(1 + np.sum(replicates >= observed)) / (1 + len(replicates))
+    start = np.sort(replicates)[-1 - min(_IN_THE_TAIL, len(replicates) // 4)]
+    excess = replicates[replicates > start] - start
+    if observed <= replicates.max() or not len(excess):
+        return share
+    # With the tail's scale estimated from these few, the next excess has this Lomax distribution.
+    return share * min(1.0, (1 + len(excess)) * float(1 + (observed - start) / excess.sum()) ** -len(excess))
 
 
 STATISTICS = {

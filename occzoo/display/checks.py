@@ -16,7 +16,7 @@ def plot_checks(checks: Checks) -> Figure:
     table = checks.table
     place = table.groupby("check")["p_value"].rank(method="first")
     shown = table.loc[
-        table.assign(place=place.clip(upper=2) - table["flagged"] / 2)
+        table.assign(place=place.clip(upper=2) - 2 * table["flagged"])
         .nsmallest(_MOST_PANELS, ["place", "p_value"])
         .index
     ].sort_index()
@@ -36,7 +36,9 @@ def plot_checks(checks: Checks) -> Figure:
         else:
             _draw_pattern(ax, checks.patterns[key], row.covariate, shade)
         subject = style.literal(f"{row.species}{', ' * bool(row.species)}p = {row.p_value:.2g}", 36)
-        ax.set_title(f"{row.check}\n{subject}", fontsize=9, color=shade if row.flagged else "black")
+        ax.set_title(
+            f"{style.literal(row.check, 36)}\n{subject}", fontsize=9, color=shade if row.flagged else "black"
+        )
     rest = f" {len(table) - len(shown)} more checks are in the table." * (len(table) > len(shown))
     style.caption(figure, f"Grey: what the model expects. Orange: flagged.{rest}")
     return figure

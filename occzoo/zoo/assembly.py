@@ -1,5 +1,6 @@
 """A bound model's likelihood as kernel steps, in blocks of sites that fit the processor's cache."""
 
+import copy
 import itertools
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -35,18 +36,28 @@ class Part:
     linear: dict[Key, tuple[Linear, np.ndarray]]  # each predictor's step, and its rows at its level
 
 
+def _unsteady(component: Component) -> Component:
+    """A `steady` state works out once what its sites or seasons share, and gives one row the gradient of all."""
+    state = copy.copy(component.state)
+    if hasattr(state, "steady"):
+        state.steady = False
+    return replace(component, state=state)
+
+
 class Likelihood:
     def __init__(self, bound: "BoundModel", collapse: bool = True) -> None:
-        """Without `collapse`, each visit keeps a row of its own, and so a residual of its own."""
+        """Without `collapse`, each visit, site and season keeps a row of its own, and so a residual of its own."""
         self.bound = bound
         self.coefficients = Coefficients(bound.parameters)
         self._dense: dict[tuple[int, bytes], tuple[np.ndarray, ...]] = {}
-        visits = [bound.visits(component) for component in bound.components]
+        components = bound.components
+        visits = [bound.visits(component) for component in components]
         if not collapse:
+            components = [_unsteady(component) for component in components]
             visits = [replace(own, design_row=np.arange(len(own.y))) for own in visits]
         cells = max(
             len(component.state.states) * max(own.design_row.max(initial=0) + 1, own.n_units) / bound.n_sites
-            for component, own in zip(bound.components, visits, strict=True)
+            for component, own in zip(components, visits, strict=True)
         )
         size = max(_CELLS_A_BLOCK / cells, *(component.state.sites_a_block for component in bound.components))
         n_blocks = -(-bound.n_sites // int(max(min(size, _MOST_UNITS / bound.n_slots), _FEWEST_SITES)))
@@ -55,7 +66,7 @@ class Likelihood:
         )
         edges = np.linspace(0, bound.n_sites, n_blocks + 1).astype(int)
         self.blocks = [
-            [self._part(c, own, slice(start, stop)) for c, own in zip(bound.components, visits, strict=True)]
+            [self._part(c, own, slice(start, stop)) for c, own in zip(components, visits, strict=True)]
             for start, stop in itertools.pairwise(edges)
         ]
         self._dense.clear()
@@ -145,16 +156,22 @@ class Likelihood:
     def scores(self, predictor: Predictor, working: np.ndarray) -> np.ndarray:
         """The log-likelihood's derivative by the predictor at each row, averaged over draws.
 
-        Collapsed visits count at the first of them.
+        Collapsed rows count at the first of them.
         """
-        scores = np.zeros(len(self.bound.frame(predictor)))
-        for part in (part for block in self.blocks for part in block if predictor.key in part.linear):
-            program, (step, rows) = Program([part.forward + part.backward]), part.linear[predictor.key]
+        return self.scores_of([predictor], working)[0]
+
+    def scores_of(self, predictors: Sequence[Predictor], working: np.ndarray) -> list[np.ndarray]:
+        """The `scores` of several predictors, in one pass."""
+        scores = {predictor.key: np.zeros(len(self.bound.frame(predictor))) for predictor in predictors}
+        for part in (part for block in self.blocks for part in block if scores.keys() & part.linear.keys()):
+            program = Program([part.forward + part.backward])
             for draw in working:
                 program[self.coefficients.working][:] = draw
                 program()
-                scores += np.bincount(rows, program[step.d_eta][step.row, : len(rows)], len(scores))
-        return scores / len(working)
+                for key in scores.keys() & part.linear.keys():
+                    step, rows = part.linear[key]
+                    np.add.at(scores[key], rows, program[step.d_eta][step.row, : len(rows)])
+        return [scores[predictor.key] / len(working) for predictor in predictors]
 
     def states(self, part: Part, working: np.ndarray, rng: np.random.Generator) -> Iterator[np.ndarray]:
         """For each draw, states drawn given the records: slot by site by species."""

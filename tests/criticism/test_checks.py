@@ -4,7 +4,10 @@ import pandas as pd
 import pytest
 
 import occzoo as oz
+from occzoo.criticism.statistics import Statistic
 from occzoo.inference.batches import InProcess
+from occzoo.likelihood.linear import linear_forward
+from occzoo.results.residuals import Neighbours, binned
 from occzoo.zoo.assembly import Likelihood
 from occzoo.zoo.simulation import replicate
 from studies import calibration, teeth
@@ -19,11 +22,14 @@ TRUTH = {("occupancy", "", "Intercept"): 1.0, ("detection", "", "Intercept"): 0.
 def test_each_check_sees_its_misfit(misfit):
     checks = teeth.checked(misfit, seed=1000)
     assert set(teeth.MISFITS[misfit]) <= set(checks.flagged["check"]) and checks.advice
+    assert checks.table["suggests"].ne("").equals(checks.table["flagged"])
 
 
 def test_the_true_model_passes_and_its_checks_plot():
     checks = teeth.checked(None, seed=1000)
-    assert len(checks.flagged) <= 1 and "<table>" in checks._repr_html_()
+    assert (
+        checks.flagged.empty and checks.table["suggests"].eq("").all() and "<table>" in checks._repr_html_()
+    )
     figure = checks.plot()
     assert len(figure.axes) == 16
     plt.close(figure)
@@ -47,6 +53,105 @@ def test_residuals_are_wrights_averaged_over_the_states():
     assert np.allclose(
         detection, z[fit.survey.site_index] * (fit.survey.y[:, 0] - fit.predict("detection")["mean"])
     )
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_every_predictor_has_residuals_that_are_its_derivative_at_each_row(name):
+    case = CASES[name]
+    survey, truth = case.survey(15)
+    fit = fit_at(case.model, survey, truth, draws=1)
+    bound, rng = fit.bound, np.random.default_rng(0)
+    predictors = list(bound.predictors.values())
+    patterns = fit.check(replicates=50, covariates="x").patterns
+    assert set(patterns) == {
+        (f"{p.process.replace('_', ' ').capitalize()} residuals", p.species, "x") for p in predictors
+    }
+
+    likelihood = Likelihood(bound, collapse=False)
+
+    def log_likelihood(each):
+        return sum(block.sum() for _, block in each.by_site(fit.working))
+
+    before = log_likelihood(likelihood)
+    assert before == pytest.approx(log_likelihood(bound.likelihood))
+    for predictor, scores in zip(predictors, likelihood.scores_of(predictors, fit.working), strict=True):
+        assert np.allclose(scores[~bound.used(predictor)], 0)
+        nudge = 1e-6 * rng.normal(size=len(scores))
+        for part in (part for block in likelihood.blocks for part in block if predictor.key in part.linear):
+            step, rows = part.linear[predictor.key]
+            part.forward[list(part.linear).index(predictor.key)] = (
+                linear_forward,
+                step._replace(offset=step.offset + nudge[rows]),
+            )
+        after = log_likelihood(likelihood)
+        assert after - before == pytest.approx(scores @ nudge, rel=1e-3, abs=1e-10)
+        before = after
+
+
+@pytest.mark.parametrize("process", ["colonization", "extinction"])
+def test_steady_transitions_have_a_residual_for_each_season(process):
+    survey, _ = CASES["dynamic"].survey(30)
+    steady, varying = oz.Dynamic(), oz.Dynamic(**{process: "~ u"})
+    fit = fit_at(steady, survey, truth := CASES["dynamic"].survey(30)[1][steady.coefficients(survey)])
+    predictor = fit.bound.predictors[process, "a"]
+    u = fit.bound.covariates(predictor, ["u"])["u"].fillna(0)
+    up, down = (
+        varying.log_likelihood(survey, {**truth, (process, "a", "u"): b}).sum() for b in (1e-5, -1e-5)
+    )
+    scores = Likelihood(fit.bound, collapse=False).scores(predictor, fit.working)
+    assert scores @ u == pytest.approx((up - down) / 2e-5, rel=1e-5)
+
+
+def test_residuals_find_the_one_year_in_which_a_species_crashed():
+    design = oz.design(200, visits=4, seasons=5)
+    model = oz.Dynamic(extinction="~ factor(season)")
+    truth = pd.Series(0.0, model.coefficients(design))
+    truth["extinction"] = [-2, 0, 3, 0]
+    checks = quick_fit(oz.Dynamic(), model.simulate(design, truth, seed=1)).check()
+    assert checks.table.set_index(["check", "covariate"])["flagged"]["Extinction residuals", "season"]
+    assert (
+        checks.patterns["Extinction residuals", "", "season"].table.set_index("level")["value"].idxmax()
+        == "3"
+    )
+
+
+def test_one_pair_is_found_among_twelve_species_and_no_other():
+    model, design = (
+        oz.Cooccurrence(interaction={"a:b": "~ 1"}),
+        oz.design(400, visits=4, species=list("abcdefghijkl")),
+    )
+    truth = pd.Series(0.0, model.coefficients(design))
+    truth.iloc[:2], truth["interaction"] = -2, 4
+    independent = oz.Cooccurrence(interaction=None)
+    checks = quick_fit(independent, model.simulate(design, truth, seed=1), chains=1).check()
+    assert set(checks.flagged["species"]) == {"a:b"} and "Sites with both" in set(checks.flagged["check"])
+
+
+@pytest.mark.parametrize(
+    "draw",
+    [
+        lambda rng, size: rng.poisson(0.02, size),
+        lambda rng, size: rng.poisson(8, size),
+        lambda rng, size: rng.chisquare(1, size),
+        lambda rng, size: rng.binomial(3, 0.1, size) / 3,
+    ],
+)
+def test_p_values_hold_far_beyond_the_replicates(draw):
+    statistic = Statistic(True, "")
+    values = draw(np.random.default_rng(0), (10_000, 101))
+    p_values = np.array([statistic.p_value(each[0], each[1:]) for each in values])
+    assert all((p_values <= level).mean() <= 1.5 * level for level in (0.05, 0.005, 0.001))
+
+
+def test_a_lone_detection_is_no_spatial_pattern():
+    points = np.vstack([[9, 9], np.random.default_rng(0).random((99, 2))])
+    assert Neighbours(points).correlogram(np.r_[0.99, [-0.01] * 99]).p_value > 0.3
+
+
+def test_residuals_that_are_off_alike_in_every_bin_blame_no_covariate():
+    site = np.arange(400)
+    residuals = (site % 4 < 3) - 0.5
+    assert binned(residuals, site, site // 100, site).statistic == pytest.approx(0)
 
 
 def test_sensitivity_names_what_the_prior_drives():
