@@ -1,15 +1,26 @@
 """The coefficient plot."""
 
+import re
 from collections.abc import Sequence
 
 import numpy as np
 from matplotlib.figure import Figure
 
 from occzoo.display import style
+from occzoo.display.captions import sentences
 from occzoo.errors import InputError, suggestion
 from occzoo.results.fit import Fit
 
 MOST_ROWS = 300
+# For each function that changes a slope's unit: what one unit of it is.
+_UNITS = {
+    "scale": "For scale(x), that is one standard deviation of x.",
+    "log": "For log(x), that is x growing 2.72-fold.",
+    "log2": "For log2(x), that is x doubling.",
+    "log10": "For log10(x), that is x growing tenfold.",
+    "log1p": "For log1p(x), that is 1 + x growing 2.72-fold.",
+    "poly": "The columns of poly(x) are not in x's units: read its curve instead.",
+}
 
 
 def plot_coefficients(fit: Fit, process: str | Sequence[str] | None = None) -> Figure:
@@ -47,7 +58,13 @@ def plot_coefficients(fit: Fit, process: str | Sequence[str] | None = None) -> F
         ax.set_title(name.replace("_", " ").capitalize(), loc="left", fontsize=10, fontweight="bold")
     style.tidy(axes)
     axes[-1].set_xlabel("Coefficient, on the link scale")
+    functions = set(re.findall(r"(\w+)\(", " ".join(name for rows in groups for name in rows["name"])))
+    units = (text for function, text in _UNITS.items() if function in functions)
     style.caption(
-        figure, "Posterior median with 50% and 95% intervals. Slopes are per unit of the covariate."
+        figure,
+        sentences(
+            "Posterior median with 50% and 95% intervals. A slope is for a rise of 1 in its term as written.",
+            *units,
+        ),
     )
     return figure

@@ -7,8 +7,10 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from occzoo.display import style
+from occzoo.display.captions import profile_note, sentences
 from occzoo.errors import InputError
 from occzoo.results.fit import Fit
+from occzoo.results.interactions import interaction_profile
 
 _CLEAR, _LIKELY = 0.975, 0.9  # the probability of the sign
 
@@ -22,6 +24,11 @@ def _pairs(fit: Fit, process: str, at: Any) -> tuple[Any, list[str], bool]:
     table = table.assign(row=table["first"].map(names.index), column=table["second"].map(names.index))
     sure = np.maximum(table["prob_positive"], 1 - table["prob_positive"])
     return table.assign(sure=sure), names, "|" in table.index[0]
+
+
+def _note(fit: Fit, process: str, at: Any) -> str:
+    profile = interaction_profile(fit.bound, fit.draws.values, process, fit.covariates, at or {})
+    return profile_note(fit.bound, [profile], at or {})
 
 
 def plot_interactions(fit: Fit, process: str, at: Any, ax: Any) -> Figure:
@@ -56,7 +63,8 @@ def plot_interactions(fit: Fit, process: str, at: Any, ax: Any) -> Figure:
         panel.set(ylabel="Species affected", xlabel="Species present")
     if ax is None:
         style.caption(
-            figure, "Posterior mean ± sd, at typical covariates. Bold: the 95% interval excludes 0."
+            figure,
+            sentences("Posterior mean ± sd. Bold: the 95% interval excludes 0.", _note(fit, process, at)),
         )
     return figure
 
@@ -101,6 +109,9 @@ def plot_network(fit: Fit, process: str, at: Any, ax: Any) -> Figure:
     if ax is None:
         style.caption(
             figure,
-            "Width: the log odds ratio. Solid: its sign is 97.5% sure. Dotted: 90%. Others are left out.",
+            sentences(
+                "Width: the log odds ratio. Solid: its sign is 97.5% sure. Dotted: 90%. Others are left out.",
+                _note(fit, process, at),
+            ),
         )
     return figure

@@ -9,10 +9,11 @@ import xarray as xr
 from matplotlib.figure import Figure
 
 from occzoo.display import style
+from occzoo.display.captions import effort_note, output_labels, sentences
 from occzoo.errors import InputError, listing
 from occzoo.results.fit import Fit
 from occzoo.results.places import aspect, coordinate_names
-from occzoo.results.prediction import find_quantity
+from occzoo.results.prediction import Predictions, find_quantity
 from occzoo.results.rasters import is_easting, read_raster
 from occzoo.results.rows import as_table
 from occzoo.survey import Survey
@@ -28,6 +29,7 @@ def plot_map(fit: Fit, quantity: str, newdata: Any, x: str | None, y: str | None
         raise InputError(
             f"That would be {found.n_outputs} maps, and the limit is {_MOST_ROWS}. Choose with species=."
         )
+    predictions = Predictions(fit.bound, fit.draws.values, found, options.get("terms"))
     if isinstance(newdata, str | Path) and Path(newdata).suffix.lower() in (".tif", ".tiff"):
         newdata = read_raster(newdata, x or "x", y or "y")
     if isinstance(newdata, xr.Dataset | xr.DataArray):
@@ -40,9 +42,9 @@ def plot_map(fit: Fit, quantity: str, newdata: Any, x: str | None, y: str | None
         )
         places = table[coordinate_names(list(table), x, y)]
         result = fit.predict(quantity, table, **options)
-        places = places.assign(outside=_outside(fit, table))
+        places = places.assign(outside=_outside(fit, table, predictions))
     x, y = places.columns[:2]
-    titles = [", ".join(labels) for labels in zip(*found.outputs.values(), strict=True)] or [""]
+    titles = output_labels(found)
     stretch = aspect(places[y])
     height = float(
         np.clip(3.3 * stretch * np.ptp(places[y].dropna()) / (np.ptp(places[x].dropna()) or 1), 1.6, 5)
@@ -50,10 +52,12 @@ def plot_map(fit: Fit, quantity: str, newdata: Any, x: str | None, y: str | None
     figure = style.new_figure(9.4, (height + 0.7) * len(titles) + 0.4)
     sites = fit.survey.sites
     for output, axes in enumerate(figure.subplots(len(titles), 2, squeeze=False, sharex=True, sharey=True)):
-        rows = result.iloc[output :: len(titles)]
+        rows = result
+        for name, labels in found.outputs.items() if len(titles) > 1 else ():
+            rows = rows[rows[name] == labels[output]]
         limits = {"vmin": 0, "vmax": 1} if found.probability else {}
         layers = [
-            (rows["mean"], found.title, {"cmap": "viridis", **limits}),
+            (rows["mean"], _title(predictions, options.get("scale")), {"cmap": "viridis", **limits}),
             (rows["upper"] - rows["lower"], "Width of the 95% interval", {"cmap": "magma_r", "vmin": 0}),
         ]
         for ax, (values, label, colours) in zip(axes, layers, strict=True):
@@ -79,11 +83,20 @@ def plot_map(fit: Fit, quantity: str, newdata: Any, x: str | None, y: str | None
             ax.locator_params(nbins=4)
             ax.ticklabel_format(style="plain", useOffset=False)
             ax.label_outer()
-    marked = (
-        " Hatched or crossed: outside the fitted range of a covariate." if places["outside"].any() else ""
+    note = sentences(
+        "Posterior mean and its uncertainty. Dots are the sites.",
+        "Hatched or crossed: outside the fitted range of a covariate." if places["outside"].any() else "",
+        effort_note(fit.bound, found.predictors),
     )
-    style.caption(figure, f"Posterior mean and its uncertainty. Dots are the sites.{marked}")
+    style.caption(figure, note)
     return figure
+
+
+def _title(predictions: Predictions, scale: str | None) -> str:
+    title, terms = predictions.quantity.title, " + ".join(dict.fromkeys(predictions.terms or []))
+    if not terms:
+        return title
+    return f"What {terms} adds to {title.lower()}" if scale == "link" else f"{title}, from {terms} alone"
 
 
 def _on_grid(grid: xr.Dataset, x: str | None, y: str | None) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -92,15 +105,13 @@ def _on_grid(grid: xr.Dataset, x: str | None, y: str | None) -> tuple[pd.DataFra
         raise InputError(f"A map needs a grid of two dimensions, and this has {listing(dims)}.")
     names = coordinate_names(dims, x, y) if x and y else dims if is_easting(grid, dims[0]) else dims[::-1]
     places = grid["outside"].to_dataframe().reset_index()[[*names, "outside"]]
-    return places, pd.DataFrame({name: grid[name].values.ravel() for name in ("mean", "lower", "upper")})
+    return places, grid[["mean", "lower", "upper"]].to_dataframe(list(grid["mean"].dims)).reset_index()
 
 
-def _outside(fit: Fit, table: pd.DataFrame) -> np.ndarray:
+def _outside(fit: Fit, table: pd.DataFrame, predictions: Predictions) -> np.ndarray:
     table = fit.survey.complete(table)
-    return np.any(
-        [np.zeros(len(table), bool), *(c.outside(table[n]) for n, c in fit.covariates.items() if n in table)],
-        axis=0,
-    )
+    drawn = {name for names in predictions.covariates().values() for name in names if name in table}
+    return np.any([np.zeros(len(table), bool), *(fit.covariates[n].outside(table[n]) for n in drawn)], axis=0)
 
 
 def _paint(ax: Any, places: pd.DataFrame, values: np.ndarray, colours: dict[str, Any]) -> Any:

@@ -4,6 +4,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from occzoo.display import style
+from occzoo.display.captions import effort_note, output_labels, sentences
 from occzoo.results.prediction import Predictions, find_quantity, quantity_names
 from occzoo.seeds import generator
 from occzoo.zoo.binding import BoundModel
@@ -25,7 +26,7 @@ def plot_prior(bound: BoundModel, seed: int) -> Figure:
         positive = not quantity.probability and (draws > 0).all()
         draws = np.log10(draws) if positive else draws
         low, high = (0, 1) if quantity.probability else np.quantile(draws, [0.005, 0.995])
-        labels = [", ".join(each) for each in zip(*quantity.outputs.values(), strict=True)] or [""]
+        labels = output_labels(quantity)
         for at, label in enumerate(labels[:_MOST_CURVES]):
             ax.hist(
                 draws[..., at].ravel(),
@@ -37,7 +38,8 @@ def plot_prior(bound: BoundModel, seed: int) -> Figure:
                 label=style.literal(f" {label}"),
             )
         if len(labels) > 1:
-            ax.legend(frameon=False, fontsize=7, loc="upper center")
+            some = f"The first {_MOST_CURVES} of {len(labels)}" if len(labels) > _MOST_CURVES else None
+            ax.legend(frameon=False, fontsize=7, loc="upper center", title=some, title_fontsize=7)
         ax.set(
             xlabel=style.literal(quantity.title + " (log10)" * bool(positive), 34),
             yticks=[],
@@ -46,6 +48,9 @@ def plot_prior(bound: BoundModel, seed: int) -> Figure:
     axes[0].set_ylabel("Prior density")
     style.caption(
         figure,
-        "Prior predictions at the survey's sites and visits. Piles at 0 and 1 mean that the priors are too wide.",
+        sentences(
+            "Prior predictions at the survey's sites and visits. Piles at 0 and 1 mean that the priors are too wide.",
+            effort_note(bound, bound.predictors.values()),
+        ),
     )
     return figure

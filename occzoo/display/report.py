@@ -13,6 +13,7 @@ import pandas as pd
 from markupsafe import Markup
 
 from occzoo import __version__
+from occzoo.display.captions import effort_note, sentences
 from occzoo.errors import OcczooWarning
 from occzoo.files import require_writable, write_file
 from occzoo.results.fit import Fit
@@ -30,7 +31,7 @@ def _figure(value: float, column: str) -> str:
         return "yes" if value else ""
     if column in ("elpd", "elpd_diff", "dse", "p"):
         return f"{value:,.1f}"
-    if column == "r_hat" or column.startswith("prob") or column in ("weight", "p_value"):
+    if column.startswith("prob") or column in ("r_hat", "weight", "p_value", "p_adjusted"):
         return f"{value:.3f}"
     return (
         f"{value:,.0f}"
@@ -61,6 +62,11 @@ def _write(template: str, path: str | Path, overwrite: bool, **content: Any) -> 
 def _rows(summary: pd.DataFrame) -> pd.DataFrame:
     rows = summary.reset_index().drop(columns=["median", "ess_tail"])
     return rows if rows["species"].ne("").any() else rows.drop(columns="species")
+
+
+def _meaning(fit: Fit, process: str) -> str:
+    own = (predictor for predictor in fit.bound.predictors.values() if predictor.process == process)
+    return sentences(fit.model.processes[process].meaning, effort_note(fit.bound, own))
 
 
 def _comparison(table: pd.DataFrame | None) -> dict[str, Any]:
@@ -95,7 +101,7 @@ def write_report(
         description=(inspect.getdoc(fit.model) or "").split("\n\n")[0],
         survey_view=Markup(fit.survey._repr_html_()),
         summary=summary,
-        estimates=[(name, fit.model.processes[name], rows.drop(columns="process")) for name, rows in groups],
+        estimates=[(name, _meaning(fit, str(name)), rows.drop(columns="process")) for name, rows in groups],
         pictures=pictures(fit) if shown is None else shown,
         checks=checks,
         check_pictures=[Picture.of("Checks", checks.plot()), Picture.of("Priors alone", fit.plot_prior())],
@@ -116,7 +122,15 @@ def write_model_set_report(
         failed=fits.failed,
         survey_view=Markup(next(iter(fits.values())).survey._repr_html_()),
         members=[
-            (name, fits[name], _rows(fits[name].summary()), fits[name].check()) for name in comparison.index
+            (
+                name,
+                fit,
+                _rows(fit.summary()),
+                effort_note(fit.bound, fit.bound.predictors.values()),
+                fit.check(),
+            )
+            for name in comparison.index
+            for fit in [fits[name]]
         ],
         **_comparison(comparison),
     )

@@ -16,6 +16,7 @@ from occzoo.predictors.smooths import Smooth
 from occzoo.predictors.syntax import names, parse
 from occzoo.results.fit import Fit
 from occzoo.results.summaries import STATISTICS, describe
+from occzoo.results.typical import spanning
 from occzoo.zoo.structure import Key
 
 _TOO_FAR = 0.12  # of the plot's side: a surface is left blank farther than this from any site
@@ -41,8 +42,22 @@ def plot_smooths(fit: Fit, term: str | None, process: str | None, species: str |
         have = listing("/".join([*key, each.name]) for key, each in known)
         raise InputError(f"No smooth or field matches. The model has {have}.")
     figure, axes = style.panels(len(chosen), ax, size=(3.9, 3.2))
-    for panel, (key, each) in zip(axes, chosen, strict=True):
-        _draw(panel, fit, key, each)
+    if (
+        style.overlaid(axes)
+        and len(set(shown := [_columns(each) for _, each in chosen]) | {shown[0][:1]}) > 1
+    ):
+        raise InputError(
+            f"Only curves of one covariate can share an Axes. Give ax= {len(chosen)} of them, or choose with term=."
+        )
+    for at, (panel, (key, each)) in enumerate(zip(axes, chosen, strict=True)):
+        title = ": ".join(filter(None, key)).replace("_", " ")
+        if style.overlaid(axes):
+            _draw(panel, fit, key, each, style.colour(at), style.literal(f"{title}, {each.name}"), not at)
+            panel.set_ylabel("Term, on the link scale")
+            panel.legend(frameon=False, fontsize=8)
+        else:
+            _draw(panel, fit, key, each, style.colour(0))
+            panel.set_title(style.literal(title, 36), fontsize=10)
     if ax is None:
         style.caption(
             figure, "Each term alone, on the link scale: posterior mean, with a 95% band for curves."
@@ -50,13 +65,19 @@ def plot_smooths(fit: Fit, term: str | None, process: str | None, species: str |
     return figure
 
 
-def _draw(ax: Any, fit: Fit, key: Key, term: Smooth | Field) -> None:
+def _columns(term: Smooth | Field) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(name for text in term.covariates for name in names(parse(text))))[:2]
+
+
+def _draw(
+    ax: Any, fit: Fit, key: Key, term: Smooth | Field, shade: str, label: str = "", rug: bool = True
+) -> None:
     bound, predictor = fit.bound, fit.bound.predictors[key]
-    frame = bound.frame(predictor)[bound.used(predictor)]
+    frame = bound.frame(predictor).set_axis(bound.sites_of_rows(predictor))[bound.used(predictor)]
     weight = term.weight(frame) if isinstance(term, Smooth) else np.ones(len(frame))
     frame, weight = frame[weight != 0], weight[weight != 0]
-    columns = list(dict.fromkeys(name for text in term.covariates for name in names(parse(text))))[:2]
-    grids = [_spanning(frame[name], 100 if len(columns) == 1 else 50) for name in columns]
+    columns = list(_columns(term))
+    grids = [spanning(frame[name], 100 if len(columns) == 1 else 50) for name in columns]
     at = int(np.argmax(np.abs(weight)))
     rows = frame.iloc[[at] * int(np.prod([len(grid) for grid in grids]))].reset_index(drop=True)
     rows[columns] = pd.DataFrame(product(*grids), columns=columns)
@@ -64,12 +85,12 @@ def _draw(ax: Any, fit: Fit, key: Key, term: Smooth | Field) -> None:
     if isinstance(term, Smooth):  # a varying coefficient is shown for one unit of its `by`
         draws /= term.weight(rows)
     table = pd.DataFrame(describe(draws), columns=list(STATISTICS))
-    ax.set_title(style.literal(": ".join(filter(None, key)).replace("_", " "), 36), fontsize=10)
     ax.set_xlabel(style.literal(columns[0]))
     if len(columns) == 1:
         ax.axhline(0, color=style.GREY, linewidth=0.8, linestyle=":")
-        style.band(ax, grids[0], table, style.colour(0))
-        style.rug(ax, frame[columns[0]].to_numpy())
+        style.band(ax, grids[0], table, shade, label)
+        if rug:
+            style.rug(ax, frame[columns[0]])
         ax.set_ylabel(style.literal(term.name, 30))
         ax.margins(x=0)
         return
@@ -83,7 +104,3 @@ def _draw(ax: Any, fit: Fit, key: Key, term: Smooth | Field) -> None:
     ax.set_ylabel(style.literal(columns[1]))
     ax.locator_params(nbins=4)
     ax.figure.colorbar(mesh, ax=ax, label=style.literal(term.name, 30), shrink=0.9)
-
-
-def _spanning(values: pd.Series, points: int) -> pd.Series:
-    return values.min() + (values.max() - values.min()) * pd.Series(np.linspace(0, 1, points))

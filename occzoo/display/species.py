@@ -7,11 +7,14 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from occzoo.display import style
+from occzoo.display.captions import output_labels, profile_note, sentences
 from occzoo.errors import InputError, suggestion
 from occzoo.predictors.priors import same_term
 from occzoo.results.fit import Fit
-from occzoo.results.prediction import Predictions, find_quantity
+from occzoo.results.prediction import find_quantity
+from occzoo.results.profiles import Profile
 from occzoo.results.summaries import STATISTICS, describe
+from occzoo.results.typical import spanning, values_by_site
 
 _MOST_NAMED = 14
 
@@ -24,18 +27,13 @@ def plot_community(fit: Fit, covariate: str, quantity: str, ax: Any) -> Figure:
             f"{covariate!r} is not a numeric covariate of this model. {suggestion(covariate, known)}"
         )
     found = find_quantity(fit.bound, quantity, None, None, "response")
-    predictions, grid = (
-        Predictions(fit.bound, fit.draws.values, found, groups="drop"),
-        covariates[covariate].grid(50),
-    )
-    rows = predictions.rows(
-        pd.DataFrame({name: each.typical for name, each in covariates.items()} | {covariate: grid})
-    )
-    chunks = [(draws.mean(axis=0), describe(draws.mean(axis=2))) for _, draws in predictions.chunks(rows)]
+    grid = spanning(values_by_site(fit.bound, found.predictors, covariate), 50)
+    profile = Profile(fit.bound, fit.draws.values, found, covariates, pd.DataFrame({covariate: grid}))
+    chunks = [(draws.mean(axis=0), describe(draws.mean(axis=2))) for draws in profile.chunks()]
     curves, average = (np.concatenate(each) for each in zip(*chunks, strict=True))
     figure, (panel,) = style.panels(1, ax, size=(6.4, 3.8))
     named = found.n_outputs <= _MOST_NAMED
-    for at, (name, curve) in enumerate(zip(found.outputs.get("species", [""]), curves.T, strict=False)):
+    for at, (name, curve) in enumerate(zip(output_labels(found), curves.T, strict=True)):
         look: dict[str, Any] = (
             {"color": style.colour(at), "linestyle": "--" if at >= len(style.COLOURS) else "-"}
             if named
@@ -52,11 +50,11 @@ def plot_community(fit: Fit, covariate: str, quantity: str, ax: Any) -> Figure:
     )
     panel.margins(x=0)
     panel.legend(frameon=False, fontsize=8, loc="center left", bbox_to_anchor=(1, 0.5))
-    if ax is None:
-        style.caption(
-            figure,
-            "Each species' posterior mean, and their average with its 95% interval. Other covariates are typical.",
-        )
+    groups = dict.fromkeys(name for p in found.predictors for name in fit.bound.designs[p.key].group_names())
+    note = sentences(profile_note(fit.bound, [profile], {}), f"Without {', '.join(groups)}." * bool(groups))
+    style.explain(
+        panel, "Each species' posterior mean, and their average with its 95% interval.", note, ax is None
+    )
     return figure
 
 

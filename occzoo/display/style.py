@@ -6,6 +6,7 @@ from typing import Any
 
 import matplotlib.pyplot as plt
 import numpy as np
+import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
@@ -15,6 +16,7 @@ from occzoo.errors import InputError
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
 GREY = "#666666"
 MOST_PANELS = 36
+_RUG_TICKS = 150
 
 
 class _ShownOnce(Figure):
@@ -68,6 +70,11 @@ def panels(
     return figure, axes[:n]
 
 
+def overlaid(axes: list[Axes]) -> bool:
+    """Whether several panels share one Axes, so that a legend must do the work of their titles."""
+    return len(axes) > 1 and axes[0] is axes[-1]
+
+
 def band(ax: Axes, x: Any, table: Any, shade: str, label: str = "") -> Any:
     """A posterior mean with its 95% band."""
     ax.fill_between(x, table["lower"], table["upper"], color=shade, alpha=0.2, linewidth=0)
@@ -80,10 +87,47 @@ def whiskers(ax: Axes, x: Any, table: Any, shade: str, label: str = "") -> Any:
     return ax.plot(x, table["mean"], "o", color=shade, markersize=5, label=label)[0]
 
 
-def rug(ax: Axes, values: np.ndarray) -> None:
-    distinct = np.unique(values)
-    shown = distinct[:: -(-len(distinct) // 1000)]
-    ax.vlines(shown, 0, 0.025, transform=ax.get_xaxis_transform(), color=GREY, linewidth=0.5, alpha=0.6)
+def rug(ax: Axes, by_site: pd.Series) -> None:
+    """A tick at each value, whose height grows with the number of sites that have it or one too near to tell apart."""
+    x = np.asarray(ax.convert_xunits(by_site.to_numpy()), dtype=float)
+    rows = pd.DataFrame({"x": x, "site": by_site.index})
+    ticks = rows.groupby(np.round((x - x.min()) / (np.ptp(x) or 1) * _RUG_TICKS))
+    at, sites = ticks["x"].mean().to_numpy(), ticks["site"].nunique().to_numpy()
+    heights = 0.015 + 0.15 * (sites - 1) / max(sites.max() - 1, 20)
+    along = ax.get_xaxis_transform()
+    # Above the frame and unclipped, since the commonest value is often the lowest.
+    ax.vlines(
+        at,
+        0,
+        heights,
+        transform=along,
+        color=GREY,
+        linewidth=0.7 + 10 * (heights - 0.015),
+        alpha=0.7,
+        clip_on=False,
+        zorder=3,
+        gid="rug",
+    )
+    if sites[top := sites.argmax()] > 10:
+        side = "left" if at[top] < (x.min() + x.max()) / 2 else "right"
+        ax.text(
+            at[top],
+            heights[top],
+            f" {sites[top]:,} sites ",
+            transform=along,
+            ha=side,
+            va="top",
+            fontsize=7,
+            color=GREY,
+        )
+
+
+def explain(ax: Any, key: str, note: str, own_figure: bool) -> None:
+    """A caption; or, on the user's axes, only the `note` that their own caption could not do without."""
+    if own_figure:
+        caption(ax.figure, f"{key} {note}".strip())
+    elif note:
+        ax.annotate(literal(note, 50), (0.02, 0.05), xycoords="axes fraction", fontsize=7, color=GREY)
 
 
 def caption(figure: Figure, text: str) -> None:

@@ -4,23 +4,30 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from matplotlib.colors import ListedColormap
+from matplotlib.colors import LinearSegmentedColormap, Normalize
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
 from occzoo.display import style
 from occzoo.results.places import aspect, coordinate_names
 from occzoo.survey import Survey
+from occzoo.survey.views import _detected
 
 _MOST_SPECIES, _MOST_LABELS = 12, 40
 _MISSED, _SEEN = "#d9d9d9", style.colour(0)
+_SEEN_AT_SOME = "#6fb3dc"
+_POOLED = (
+    " They are too many to draw apart, so a cell holds several. "
+    "It is blue if any has a detection: the darker, the more."
+)
+_CELLS_AN_INCH = 60  # so that each has a pixel on any screen
 
 
 def _shown_species(survey: Survey, species: Any) -> tuple[list[int], str]:
     """Their columns of y, and a note if some are left out."""
     if species is not None:
         return [survey.species.index(name) for name in survey.select(species=species).species], ""
-    commonest = np.sort(np.argsort(-(survey.y > 0).sum(axis=0), kind="stable")[:_MOST_SPECIES]).tolist()
+    commonest = np.sort(np.argsort(-_detected(survey).sum(axis=0), kind="stable")[:_MOST_SPECIES]).tolist()
     return commonest, f" The {_MOST_SPECIES} most recorded species are shown." * (
         len(survey.species) > _MOST_SPECIES
     )
@@ -40,7 +47,7 @@ def _time_axis(ax: Any, survey: Survey, places: pd.DataFrame) -> None:
         name, labels = ("season", survey.seasons) if survey.seasons else ("unit", survey.units)
         starts = places[name].drop_duplicates()
         for start in starts.index[1:]:
-            ax.axvline(start - 0.5, color=style.GREY, linewidth=0.5)
+            ax.axvline(start - 0.5, color=style.GREY, linewidth=0.5, alpha=0.5)
         starts = starts[:: -(-len(starts) // 15)]
         ax.set_xticks(starts.index, [style.literal(labels[at]) for at in starts], rotation=90)
     else:
@@ -56,11 +63,8 @@ def plot_histories(survey: Survey, species: Any = None) -> Figure:
     height = float(np.clip(0.14 * len(sites) + 0.8, 2.4, 5.5 if len(shown) <= 3 else 3.6))
     figure, axes = style.panels(len(shown), size=(3.6, height), sharey=True)
     for ax, at in zip(axes, shown, strict=True):
-        y, image = survey.y[:, at], np.full((len(sites), len(places)), np.nan, dtype="float32")
-        image[survey.site_index, column] = np.where(np.isnan(y), np.nan, y > 0)
-        ax.imshow(
-            image, ListedColormap([_MISSED, _SEEN]), vmin=0, vmax=1, aspect="auto", interpolation="nearest"
-        )
+        ax.set(xlim=(-0.5, len(places) - 0.5), ylim=(len(sites) - 0.5, -0.5))
+        ax.spines[["left", "bottom"]].set_position(("outward", 2))
         ax.set_title(style.literal(survey.species[at], 30), fontsize=10)
         _time_axis(ax, survey, places)
     step = -(-len(sites) // min(_MOST_LABELS, int(height * 6)))
@@ -69,7 +73,30 @@ def plot_histories(survey: Survey, species: Any = None) -> Figure:
     figure.legend(
         keys, ["Detected", "Not detected", "Not surveyed"], loc="outside upper center", ncols=3, frameon=False
     )
-    style.caption(figure, f"A row is a site.{note}")
+    style.caption(figure, f"A row is a site, and a column a visit.{_POOLED}{note}")
+    figure.draw_without_rendering()  # which settles the panels' size
+    room = np.maximum(axes[0].get_position().size[::-1] * figure.get_size_inches()[::-1] * _CELLS_AN_INCH, 1)
+    full = np.array([len(sites), len(places)])
+    shape = np.minimum(full, room.astype(int))
+    if (shape == full).all():
+        style.caption(figure, f"A row is a site, and a column a visit.{note}")
+    cell = np.ravel_multi_index(
+        tuple((np.column_stack([survey.site_index, column]) * shape // full).T), tuple(shape)
+    )
+    shades = LinearSegmentedColormap.from_list("seen", [_SEEN_AT_SOME, _SEEN]).with_extremes(under=_MISSED)
+    detected = _detected(survey)
+    for ax, at in zip(axes, shown, strict=True):
+        seen, surveyed = (
+            np.bincount(cell, each, shape.prod()) for each in (detected[:, at], ~np.isnan(survey.y[:, at]))
+        )
+        ax.imshow(
+            (seen / np.where(surveyed, surveyed, np.nan)).reshape(shape),
+            shades,
+            Normalize(1e-12, 1),
+            aspect="auto",
+            interpolation="nearest",
+            extent=(*ax.get_xlim(), *ax.get_ylim()),
+        )
     return figure
 
 
@@ -106,7 +133,8 @@ def plot_sites(survey: Survey, x: str | None = None, y: str | None = None, speci
     for ax, at in zip(axes, shown, strict=True):
         records = survey.y[:, at]
         seen, surveyed = (
-            np.bincount(survey.site_index, each, len(sites)) > 0 for each in (records > 0, records >= 0)
+            np.bincount(survey.site_index, each, len(sites)) > 0
+            for each in (_detected(survey)[:, at], records >= 0)
         )
         kinds = [(~surveyed, "white"), (surveyed & ~seen, _MISSED), (seen, _SEEN)]
         keys = [

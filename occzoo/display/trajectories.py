@@ -20,12 +20,18 @@ def plot_trajectory(
     ]
     survey, names = fit.survey, [species] if species else fit.survey.species
     figure, axes = style.panels(len(names), ax, size=(3.8, 3.0), sharey=True)
+    overlaid = style.overlaid(axes)
     for at, (panel, name) in enumerate(zip(axes, names, strict=True)):
-        projected, *smoothed = (table.iloc[at :: len(names)] for table in tables)
+        projected, *smoothed = (t[t["species"] == name] if "species" in t else t for t in tables)
         x = np.arange(len(projected))
-        style.band(panel, x, projected, style.colour(0), "Projected")
+        shades = [style.colour(at)] * 3 if overlaid else [style.colour(0), style.colour(1), style.GREY]
+        labels = [
+            style.literal(f" {name}: {kind.lower()}") if overlaid else kind
+            for kind in ("Projected", "Given the data", "Share with a detection")
+        ]
+        style.band(panel, x, projected, shades[0], labels[0])
         for rows in smoothed:
-            style.whiskers(panel, x, rows, style.colour(1), "Given the data")
+            style.whiskers(panel, x, rows, shades[1], labels[1])
         if measure == "occupancy":
             y, units = survey.y[:, survey.species.index(name)], (fit.bound.n_sites, fit.bound.n_slots)
             seen, visited = (
@@ -33,15 +39,15 @@ def plot_trajectory(
                 for each in (y > 0, y >= 0)
             )
             naive = seen.sum(axis=0) / np.where(visited.any(axis=0), visited.sum(axis=0), np.nan)
-            panel.plot(naive, "x", color=style.GREY, markersize=4, label="Share with a detection")
-        if forecast:
+            panel.plot(naive, "x", color=shades[2], markersize=4, label=labels[2])
+        if forecast and not (overlaid and at):
             panel.axvspan(len(survey.seasons) - 0.5, x[-1] + 0.5, color="#f0f0f0", zorder=0, label="Forecast")
         step = -(-len(x) // 16)
         panel.set_xticks(
             x[::step], [style.literal(season) for season in projected["season"][::step]], rotation=90
         )
         panel.set(
-            title=style.literal(name, 30),
+            title="" if overlaid else style.literal(name, 30),
             xlabel="Season",
             xlim=(-0.5, x[-1] + 0.5),
             ylim=(0, None if measure == "growth" else 1),

@@ -159,7 +159,7 @@ class Fit:
         return presence_table(self.bound, self.working)
 
     def interactions(self, process: str = "interaction", at: Mapping[str, Any] | None = None) -> pd.DataFrame:
-        """Each pair's log odds ratio, with covariates at their mean or reference level, or as in `at`."""
+        """Each pair's log odds ratio. Covariates are as in `at`, or typical; surfaces are averaged over the sites."""
         return interaction_table(self.bound, self.draws.values, process, self.covariates, at or {})
 
     def richness(self) -> pd.DataFrame:
@@ -291,7 +291,7 @@ class Fit:
         ax: Any = None,
         **options: Any,
     ) -> "Figure":
-        """A quantity along one covariate, with the others at their mean or reference level, or as in `at`."""
+        """A quantity along one covariate. The others are as in `at`, or typical; surfaces are averaged over sites."""
         from occzoo.display.effects import plot_effect
 
         return plot_effect(self, covariate, quantity, species, given, at, ax, **options)

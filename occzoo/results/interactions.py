@@ -7,10 +7,29 @@ import numpy as np
 import pandas as pd
 
 from occzoo.errors import InputError, suggestion
-from occzoo.results.prediction import Predictions, find_quantity
+from occzoo.results.prediction import find_quantity
+from occzoo.results.profiles import Profile
 from occzoo.results.summaries import STATISTICS, describe
 from occzoo.results.typical import Covariate
 from occzoo.zoo.binding import BoundModel
+
+
+def interaction_profile(
+    bound: BoundModel,
+    values: np.ndarray,
+    process: str,
+    covariates: Mapping[str, Covariate],
+    at: Mapping[str, Any],
+) -> Profile:
+    known = {p.process for p in bound.predictors.values() if len(p.members) > 1}
+    if process not in known:
+        raise InputError(
+            f"The model has no interactions in {process!r}. {suggestion(process, sorted(known))}"
+        )
+    for name in (name for name in at if name not in covariates):
+        raise InputError(f"No formula of this model uses {name!r}. {suggestion(name, covariates)}")
+    found = find_quantity(bound, process, None, None, "response")
+    return Profile(bound, values, found, covariates, pd.DataFrame([dict(at)]))
 
 
 def interaction_table(
@@ -20,19 +39,8 @@ def interaction_table(
     covariates: Mapping[str, Covariate],
     at: Mapping[str, Any],
 ) -> pd.DataFrame:
-    known = {p.process for p in bound.predictors.values() if len(p.members) > 1}
-    if process not in known:
-        raise InputError(
-            f"The model has no interactions in {process!r}. {suggestion(process, sorted(known))}"
-        )
-    for name in (name for name in at if name not in covariates):
-        raise InputError(f"No formula of this model uses {name!r}. {suggestion(name, covariates)}")
-    found = find_quantity(bound, process, None, None, "response")
-    predictions = Predictions(bound, values, found, groups="drop")
-    rows = predictions.rows(
-        pd.DataFrame([{name: each.typical for name, each in covariates.items()} | dict(at)])
-    )
-    draws = predictions.at(rows, np.arange(1))[:, 0]
+    profile = interaction_profile(bound, values, process, covariates, at)
+    found, draws = profile.quantity, next(profile.chunks())[:, 0]
     table = pd.DataFrame(
         describe(draws), pd.Index(found.outputs["species"], name="species"), list(STATISTICS)
     )

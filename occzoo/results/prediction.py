@@ -14,6 +14,7 @@ from occzoo.errors import InputError, listing, suggestion
 from occzoo.predictors.expressions import BadRow, level_text
 from occzoo.predictors.priors import same_term
 from occzoo.progress import progress
+from occzoo.results.efforts import at_full_effort
 from occzoo.results.rows import NewData, Rows, new_rows, survey_rows
 from occzoo.results.summaries import STATISTICS, describe
 from occzoo.seeds import generator
@@ -206,12 +207,8 @@ class Predictions:
 
     def _effort(self) -> dict[str, float]:
         """The effort that a quantity of one visit is for, unless it is ignored or is a covariate."""
-        full = self.bound.survey.full_effort if self.bound.model.effort else None
-        scaled = any(
-            each.key in self.predictors and len(each.members) == 1 and "effort" not in each.formula.columns
-            for component in self.bound.components
-            for each in component.observation_predictors
-        )
+        full = self.bound.survey.full_effort
+        scaled = any(at_full_effort(self.bound, self.predictors.values()).values())
         return {"full_effort": full} if full and scaled else {}
 
     def _axes(self) -> dict[str, list[str]]:

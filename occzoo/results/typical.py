@@ -1,5 +1,6 @@
 """The fitted values of each covariate, and the value at which it is held while another varies."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -7,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from occzoo.zoo.binding import BoundModel
+from occzoo.zoo.structure import Predictor
 
 
 @dataclass(frozen=True)
@@ -25,12 +27,6 @@ class Covariate:
         low, high, new = self.values.min(), self.values.max(), values.to_numpy(float, na_value=np.nan)
         return np.asarray(np.maximum(low - new, new - high) > 1e-9 * (high - low))
 
-    def grid(self, points: int) -> Any:
-        if self.levels:
-            return self.levels
-        low, high = self.values.min(), self.values.max()
-        return low + (high - low) * np.linspace(0, 1, points)
-
 
 def fitted_covariates(bound: BoundModel) -> dict[str, Covariate]:
     found: dict[str, Covariate] = {}
@@ -43,3 +39,17 @@ def fitted_covariates(bound: BoundModel) -> dict[str, Covariate]:
             if name not in found or (name in levels and not found[name].levels):
                 found[name] = Covariate(values, levels.get(name))
     return found
+
+
+def values_by_site(bound: BoundModel, predictors: Iterable[Predictor], name: str) -> pd.Series:
+    """The values of a covariate to which these predictors were fitted, indexed by site. Failing any, all others'."""
+    users = [p for p in predictors if name in p.formula.columns]
+    tables = (
+        pd.DataFrame({"site": bound.sites_of_rows(p), "value": bound.frame(p)[name]})[bound.used(p)]
+        for p in users or (p for p in bound.predictors.values() if name in p.formula.columns)
+    )
+    return pd.concat(table.drop_duplicates() for table in tables).drop_duplicates().set_index("site")["value"]
+
+
+def spanning(values: pd.Series, points: int) -> pd.Series:
+    return values.min() + (values.max() - values.min()) * pd.Series(np.linspace(0, 1, points))

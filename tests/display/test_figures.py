@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 
 import occzoo as oz
+from tests.cases import CASES
 from tests.conftest import quick_fit
 
 ODD = "<b>$fox^$"
@@ -59,6 +60,14 @@ def test_the_report_is_whole_and_keeps_text_as_text(fit, tmp_path):
     assert "gradient left out" in page and "Warning." in page
     assert set(re.findall(r'(?:src|href)="(.{10})', page)) == {"data:image"}
     assert not plt.get_fignums()
+
+
+def test_the_report_states_the_effort_and_the_unit_of_a_scaled_slope(tmp_path):
+    survey, _ = CASES["occupancy"].survey()
+    page = quick_fit(oz.Occupancy("~ scale(x)"), survey).report(tmp_path / "report.html").read_text()
+    occupancy, detection = page.split("<h3>")[1:]
+    assert "effort" not in occupancy and f"For a visit with effort = {survey.full_effort:g}." in detection
+    assert "<code>scale(x)</code>, that is one standard deviation" in page
 
 
 def test_survey_plots_draw_the_records_and_keep_text_as_text():

@@ -1,0 +1,116 @@
+"""A quantity where some covariates are stated, and the rest stand for the study area."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.spatial import KDTree
+
+from occzoo.predictors.fields import Field
+from occzoo.predictors.smooths import Smooth
+from occzoo.predictors.syntax import names, parse
+from occzoo.results.prediction import Groups, Predictions
+from occzoo.results.rows import Rows, survey_rows
+from occzoo.results.summaries import describe
+from occzoo.results.typical import Covariate
+from occzoo.zoo.binding import BoundModel
+from occzoo.zoo.structure import Quantity
+
+# An average takes fewer draws, and then fewer sites, to stay within this many numbers; but never fewer than these.
+_CELLS, _FEWEST_DRAWS, _FEWEST_SITES = 2**26, 400, 50
+
+
+class Profile:
+    """The quantity at each row of `stated`.
+
+    Other covariates are `held` at a typical value, but those of surfaces are `averaged`: the middle of a map is
+    no typical place. The average is over the surveyed sites, within each draw.
+    """
+
+    def __init__(
+        self,
+        bound: BoundModel,
+        values: np.ndarray,
+        quantity: Quantity,
+        covariates: Mapping[str, Covariate],
+        stated: pd.DataFrame,
+        groups: Groups = "drop",
+    ) -> None:
+        self.quantity, self._n_rows = quantity, len(stated)
+        self._predictions = Predictions(bound, values, quantity, groups=groups)
+        needs = self._predictions.covariates()
+        self.needed = [name for name in covariates if any(name in own for own in needs.values())]
+        typical = {name: covariates[name].typical for name in self.needed if name not in stated}
+        self._rows = self._predictions.rows(stated.assign(**typical))
+        self.averaged = [name for name in _of_surfaces(bound, quantity, stated) if name in typical]
+        self.held: dict[str, Any] = {name: v for name, v in typical.items() if name not in self.averaged}
+        pooled = values.reshape(-1, values.shape[-1])
+        self._n_draws, self.n_places, self.n_surveyed = len(pooled), 1, 1
+        if self.averaged:
+            own = {
+                owner: [name for name in columns if name in self.averaged] for owner, columns in needs.items()
+            }
+            places = _surveyed(bound, survey_rows(bound.survey, own))
+            room = _CELLS // (len(stated) * max(quantity.width, len(quantity.predictors)))
+            self._places = _spread_out(places, max(room // _FEWEST_DRAWS, _FEWEST_SITES))
+            self.n_places, self.n_surveyed = len(self._places.ids), len(places.ids)
+            self._n_draws = min(max(room // self.n_places, _FEWEST_DRAWS), len(pooled))
+            thinned = pooled[np.linspace(0, len(pooled) - 1, self._n_draws).astype(int)]
+            self._predictions = Predictions(bound, thinned[None], quantity, groups=groups)
+
+    @property
+    def over(self) -> str:
+        """What the average is over, as in "the 120 sites"."""
+        level = {"site": "sites", "season": "site-seasons", "unit": "sub-units", "visit": "visits"}
+        some = f"{self.n_places:,} of " * (self.n_places < self.n_surveyed)
+        return f"{some}the {self.n_surveyed:,} {level[self._places.ids.columns[-1]]}"
+
+    def chunks(self) -> Iterator[np.ndarray]:
+        """Draw by row by output, a few rows at a time."""
+        size = self._predictions.chunk_size(self._n_draws)
+        at_once = max(size // self.n_places, 1)
+        for first in range(0, self._n_rows, at_once):
+            stated = np.arange(first, min(first + at_once, self._n_rows))
+            parts = np.array_split(np.arange(self.n_places), -(-self.n_places // size))
+            yield np.sum([self._summed(stated, places) for places in parts], axis=0) / self.n_places
+
+    def _summed(self, stated: np.ndarray, places: np.ndarray) -> np.ndarray:
+        frames = {}
+        for owner, frame in self._rows.frames.items():
+            frames[owner] = frame.iloc[stated.repeat(len(places))].reset_index(drop=True)
+            for name in (name for name in self.averaged if name in frame):
+                frames[owner][name] = self._places.frames[owner][name].array[np.tile(places, len(stated))]
+        draws = self._predictions.at(replace(self._rows, frames=frames), np.arange(len(stated) * len(places)))
+        return draws.reshape(len(draws), len(stated), len(places), -1).sum(axis=2)
+
+    def statistics(self) -> np.ndarray:
+        """Row by output by statistic."""
+        return np.concatenate([describe(draws) for draws in self.chunks()])
+
+
+def _of_surfaces(bound: BoundModel, quantity: Quantity, stated: pd.DataFrame) -> list[str]:
+    """The covariates of each field, and of each smooth of two that has neither along the axis."""
+    along = {name for name, values in stated.items() if values.nunique() > 1}
+    found = []
+    for term in (term for predictor in quantity.predictors for term in bound.designs[predictor.key].terms):
+        if isinstance(term, Smooth | Field):
+            columns = [name for text in term.covariates for name in names(parse(text))]
+            if isinstance(term, Field) or (len(term.covariates) > 1 and not along & set(columns)):
+                found += columns
+    return list(dict.fromkeys(found))
+
+
+def _surveyed(bound: BoundModel, rows: Rows) -> Rows:
+    sites = bound.survey.sites.index[bound.surveyed_sites()]
+    return rows.subset(rows.usable & rows.ids["site"].isin(sites).to_numpy())
+
+
+def _spread_out(rows: Rows, most: int) -> Rows:
+    """Evenly spaced along a path through neighbouring places, so that each part of the map keeps its share."""
+    if len(rows.ids) <= most:
+        return rows
+    points = pd.concat(rows.frames.values(), axis=1).rank(pct=True).to_numpy(float)
+    chosen = KDTree(points, leafsize=1).indices[((np.arange(most) + 0.5) * len(points) / most).astype(int)]
+    return rows.subset(np.isin(np.arange(len(points)), chosen))
