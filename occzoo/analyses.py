@@ -21,7 +21,7 @@ from occzoo.spec import read_spec
 from occzoo.spreadsheets import headed, write_table
 
 _is_summary = headed("process,species,term,mean,sd,lower,median,upper,prob_positive,.*r_hat")
-_is_comparison = headed("model,rank,.*elpd_diff,.*weight")
+_is_comparison = headed("model,rank,.*elpd_diff,.*weight(,weight_kind,unreliable)?")
 
 
 def _is_picture(path: Path) -> bool:

@@ -133,7 +133,8 @@ def models() -> None:
 
 
 def _comparison_text(table: Any) -> str:
-    return table[["elpd", "elpd_diff", "dse", "p", "weight"]].to_string(float_format="{:.2f}".format)
+    shown = table[["elpd", "elpd_diff", "dse", "p", "weight", "weight_kind"]]
+    return shown.to_string(float_format="{:.2f}".format)
 
 
 def _plain_warning(message: Any, category: type[Warning], *_: Any, **__: Any) -> str:

@@ -7,6 +7,7 @@ import pytest
 
 import occzoo as oz
 from occzoo import cli, demo
+from occzoo.analyses import comparison_outputs
 from occzoo.display.gallery import Picture
 
 ROOT = Path(__file__).parents[1]
@@ -24,6 +25,7 @@ def test_the_demo_finds_the_truth_and_its_fit_predicts(tmp_path, monkeypatch):
     assert run(monkeypatch, "demo", "--out", tmp_path) == 0
     assert pd.read_csv(tmp_path / "comparison.csv")["model"][0] == "fox_hides"
     assert "<h2>Comparison</h2>" in (tmp_path / "report.html").read_text()
+    assert all(is_ours(path) for path, is_ours in comparison_outputs([], tmp_path).items())
     best = tmp_path / "fox_hides"
     summary = pd.read_csv(best / "summary.csv", index_col=[0, 1, 2])
     assert (

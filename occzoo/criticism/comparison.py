@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import xarray as xr
 from arviz_stats import compare as arviz_compare
@@ -19,6 +20,10 @@ from occzoo.inference.batches import Batch, InProcess
 from occzoo.results.fit import Fit
 
 MOST_REFITS = 10
+# Importance sampling that fails is too hopeful. A site is allowed to lose this many times its effective parameters.
+_WORST_LOSS = 2
+# So few doubtful sites, worth so little, can only swap models that are level anyway.
+_FEW_SITES, _SLIGHT_ELPD = 0.01, 4
 
 
 def compare(
@@ -32,6 +37,9 @@ def compare(
 
     A fit is scored by LOO, with exact refits for up to `refit` sites at which importance sampling fails.
     The result of `fit.loo()`, `fit.kfold()` or `fit.forecast_score()` can stand in for a fit.
+
+    `weight` is a stacking share: the model's part in the mixture that predicts best. It is not an AIC weight, or
+    the probability that the model is best. `unreliable` marks a model whose doubtful sites could change its place.
     """
     if not isinstance(fits, Mapping) or len(fits) < 2:
         raise InputError("compare takes a dict of two or more fits, such as {'joint': fit, 'plain': other}.")
@@ -43,16 +51,37 @@ def compare(
     # Only differences matter to the weights, and ArviZ's exp() underflows on sites with many visits.
     best = xr.concat(list(pointwise.values()), "model").max("model")
     aligned = {name: replace(score, elpd_i=pointwise[name] - best) for name, score in scores.items()}
-    table = arviz_compare(aligned, round_to="none").rename_axis("model")
+    table = arviz_compare(aligned, method="stacking", round_to="none").rename_axis("model")
     for name, score in scores.items():
         if score.warning and not table.loc[name, "diag_elpd"]:
             table.loc[name, "diag_elpd"] = "refits did not converge"
-    if doubts := [f"{name!r} ({doubt})" for name, doubt in table["diag_elpd"].items() if doubt]:
+    table["weight_kind"] = "stacking, not AIC"
+    table["unreliable"] = pd.Series({name: _could_move(name, scores) for name in scores})
+    if doubts := [f"{name!r} ({doubt})" for name, doubt in table["diag_elpd"][table["unreliable"]].items()]:
         warn(
-            f"The ranking is unreliable, because the scores of {', '.join(doubts)} are. Where Pareto k is too high, "
-            f"compare the results of fit.kfold(), or allow more exact refits than refit={refit}."
+            f"The ranking is unreliable: the scores of {', '.join(doubts)} are in doubt by enough to change it. "
+            "Where Pareto k is too high, compare the results of fit.kfold(), "
+            f"or allow more exact refits than refit={refit}."
         )
     return table
+
+
+def _plausible(score: Any) -> tuple[float, float]:
+    """How low and how high the elpd could be, were its doubtful sites scored exactly."""
+    if not isinstance(score, Loo):
+        return (-np.inf, np.inf) if score.warning else (score.elpd, score.elpd)
+    doubtful = [*score.unreliable_sites, *(score.refitted if score.warning else ())]
+    effective = float(np.abs(score.p_loo_i.sel(site=doubtful)).sum())
+    if len(doubtful) <= _FEW_SITES * score.n_data_points and _WORST_LOSS * effective < _SLIGHT_ELPD:
+        return score.elpd, score.elpd
+    # No site is predicted better for being left out.
+    return score.elpd - _WORST_LOSS * effective, score.elpd + effective
+
+
+def _could_move(name: str, scores: Mapping[str, Any]) -> bool:
+    low, high = _plausible(scores[name])
+    others = (_plausible(score) for other, score in scores.items() if other != name)
+    return low < high and any(low < their_high and their_low < high for their_low, their_high in others)
 
 
 def _require_comparable(fits: Mapping[str, Any]) -> None:

@@ -1,4 +1,7 @@
+from dataclasses import replace
+
 import arviz as az
+import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import pytest
@@ -51,7 +54,45 @@ def test_compare_mends_high_pareto_k_or_says_that_it_cannot():
         unmended = oz.compare(fits, refit=0)
     mended, exact = oz.compare(fits), fits["~ 1"].loo(refit=1)
     assert unmended["diag_elpd"].ne("").all() and mended["diag_elpd"].eq("").all()
+    assert unmended["unreliable"].all() and not mended["unreliable"].any()
     assert exact.refitted == ("1",) and mended.loc["~ 1", "elpd"] == exact.elpd < unmended.loc["~ 1", "elpd"]
+
+
+@pytest.mark.filterwarnings("error::occzoo.OcczooWarning")
+def test_doubtful_sites_that_cannot_change_the_order_leave_the_ranking_reliable(fit):
+    best = fit.loo()
+    high = best.pareto_k["site"].isin(["s7", "s8", "s9"])
+    doubted = replace(best, pareto_k=best.pareto_k.where(~high, 0.9), warning=True)
+
+    def behind(gap):
+        return replace(best, elpd=best.elpd - gap, elpd_i=best.elpd_i - gap / best.elpd_i.size)
+
+    table = oz.compare({"best": doubted, "other": behind(5)})
+    assert table.loc["best", "diag_elpd"].startswith("3 ") and not table["unreliable"].any()
+    assert table["weight_kind"].eq("stacking, not AIC").all()
+    figure = oz.plot_comparison(table)
+    assert [label.get_text() for label in figure.axes[0].get_yticklabels()] == ["best", "other"]
+    assert "not an AIC weight" in " ".join(figure.get_supxlabel().split())
+    plt.close(figure)
+    with pytest.warns(oz.OcczooWarning, match="ranking is unreliable.*'best'"):
+        close = oz.compare({"best": doubted, "other": behind(float(best.p_loo_i.loc["s7"]))})
+    assert close["unreliable"].to_dict() == {"best": True, "other": False}
+
+
+@pytest.mark.filterwarnings("error::occzoo.OcczooWarning")
+def test_one_doubtful_site_among_hundreds_does_not_discredit_a_near_tie():
+    design, model = oz.design(700, visits=3), oz.Occupancy()
+    survey = model.simulate(design, pd.Series(0.0, model.coefficients(design)), seed=1)
+    sound = quick_fit(model, survey, draws=200).loo()
+
+    def doubted(effective):
+        first = np.arange(700) == 0
+        pareto_k, p_loo_i = sound.pareto_k.where(~first, 0.9), sound.p_loo_i.where(~first, effective)
+        return replace(sound, pareto_k=pareto_k, p_loo_i=p_loo_i, warning=True)
+
+    assert not oz.compare({"one": doubted(0.8), "other": sound})["unreliable"].any()
+    with pytest.warns(oz.OcczooWarning, match="ranking is unreliable"):
+        oz.compare({"one": doubted(6.0), "other": sound})
 
 
 def test_a_held_out_response_does_not_leak(monkeypatch):
