@@ -1,4 +1,5 @@
 import sys
+from contextlib import redirect_stdout
 from pathlib import Path
 
 import matplotlib.pyplot as plt
@@ -142,3 +143,19 @@ def test_a_camera_export_reads_alike_from_python_a_spec_and_the_command_line(tmp
 def test_models_lists_the_zoo(monkeypatch, capsys):
     assert run(monkeypatch, "models") == 0
     assert "cooccurrence" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(("opening", "closing"), [("[", "]"), ("{a=", "}")])
+def test_deeply_nested_toml_gets_a_plain_message(tmp_path, opening, closing):
+    depth = sys.getrecursionlimit()
+    text = f"x = {opening * depth}1{closing * depth}"
+    with pytest.raises(oz.InputError, match="nested too deeply"):
+        oz.read_spec(spec(tmp_path, data=text))
+
+
+def test_output_in_a_narrow_encoding_escapes_what_it_lacks(tmp_path, monkeypatch):
+    (tmp_path / "y.csv").write_text("site,species,y1,y2\nA,żubr,1,0\nA,élan,0,1\n", encoding="utf-8")
+    with (tmp_path / "log.txt").open("w", encoding="cp1252") as log, redirect_stdout(log):
+        assert run(monkeypatch, "data", tmp_path / "y.csv") == 0
+    printed = (tmp_path / "log.txt").read_text(encoding="cp1252")
+    assert "\\u017cubr" in printed and "élan" in printed

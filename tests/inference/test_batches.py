@@ -4,6 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pandas as pd
+import psutil
 import pytest
 
 import occzoo as oz
@@ -94,3 +95,45 @@ def test_a_dask_cluster_gives_the_local_results_even_if_a_worker_is_killed(tmp_p
         result = running.result()
     assert not result.failed
     pd.testing.assert_frame_equal(result.table, study(InProcess()).table)
+
+
+@pytest.mark.parametrize(
+    "damage", [lambda _: b"", lambda old: old[:300], lambda old: old[:500] + bytes(99) + old[599:]]
+)
+def test_a_damaged_stored_fit_is_made_again(tmp_path, damage):
+    whole = oz.fit_many(MODELS, SURVEY, InProcess(), tmp_path, **QUICK)
+    path = next(tmp_path.iterdir())
+    path.write_bytes(damage(path.read_bytes()))
+    for refits in (1, 0):
+        fits = oz.fit_many(MODELS, SURVEY, executor := Counting(), tmp_path, **QUICK)
+        assert executor.calls == refits
+        assert all(np.array_equal(fits[name].pooled, whole[name].pooled) for name in MODELS)
+
+
+def test_no_class_is_served_the_stored_fit_of_another():
+    def redefined():
+        class Mine(oz.Occupancy):
+            pass
+
+        return Mine
+
+    first = redefined()
+    kinds = [oz.Occupancy, first, redefined(), first]
+    keys = [Task(print, BoundModel(kind(), SURVEY), Settings(0)).key() for kind in kinds]
+    assert len(set(keys)) == 3 and keys[1] == keys[3]
+
+
+def test_an_interrupt_ends_the_workers(tmp_path, monkeypatch):
+    def work(_, settings):
+        (tmp_path / str(os.getpid())).touch()
+        time.sleep(60)
+
+    def interrupted(_):
+        while not any(tmp_path.iterdir()):
+            time.sleep(0.01)
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("occzoo.inference.batches.as_completed", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        Batch().run({0: Task(work, BoundModel(MODELS["plain"], SURVEY), Settings(0))}, "")
+    assert not psutil.pid_exists(int(next(tmp_path.iterdir()).name))

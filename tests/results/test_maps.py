@@ -77,3 +77,54 @@ def test_each_species_gets_its_bands(tmp_path):
     predicted = fit.predict("occupancy", GRID)
     back = oz.read_raster(oz.write_raster(predicted, tmp_path / "map.tif", crs=32619)).sortby("y")
     assert isinstance(predicted, xr.Dataset) and np.allclose(back["b sd"], predicted["sd"].sel(species="b"))
+
+
+def flat_map(value, dims=("y", "x")):
+    coords = {dims[0]: 100.0 + np.arange(16), dims[1]: 900.0 + np.arange(32)}
+    return xr.Dataset({"mean": (dims, np.full((16, 32), value))}, coords)
+
+
+@pytest.fixture
+def rasterio():
+    pytest.importorskip("rioxarray", reason="the geo extra is not installed")
+    return pytest.importorskip("rasterio")
+
+
+@pytest.mark.parametrize("crs", ["+proj=eqearth +lon_0=20 +datum=WGS84", "+proj=healpix +datum=WGS84"])
+def test_a_map_keeps_its_projection_and_nothing_of_the_last_map(rasterio, tmp_path, crs):
+    from rasterio import warp
+
+    path = oz.write_raster(flat_map(0.25), tmp_path / "map.tif", crs)
+    with rasterio.Env(TIFF_USE_OVR=True), rasterio.open(path, "r+") as raster:
+        found, stated = (warp.transform("EPSG:4326", each, [10], [50]) for each in (raster.crs, crs))
+        assert np.allclose(found, stated)
+        raster.build_overviews([4])
+    with rasterio.open(oz.write_raster(flat_map(0.75), path, 32631)) as raster:
+        assert raster.crs.to_epsg() == 32631 and (raster.read(1, out_shape=(4, 8)) == 0.75).all()
+    assert list(tmp_path.iterdir()) == [path]
+
+
+@pytest.mark.parametrize(
+    "names", ["utm_e utm_n", "E N", "UTMX UTMY", "decimalLongitude decimalLatitude", "a y_km"]
+)
+def test_the_axes_of_a_map_follow_their_names(rasterio, tmp_path, names):
+    east_first = flat_map(0.5, names.split())
+    for grid in (east_first, east_first.transpose()):
+        with rasterio.open(oz.write_raster(grid, tmp_path / "map.tif", 32631)) as raster:
+            assert tuple(raster.bounds) == (99.5, 899.5, 115.5, 931.5)
+
+
+def test_axes_that_their_names_do_not_settle_are_refused(rasterio, tmp_path):
+    with pytest.raises(oz.InputError, match=r"west to east.*rename"):
+        oz.write_raster(flat_map(0.5, ("along", "across")), tmp_path / "map.tif")
+
+
+def test_a_map_replaces_neither_its_covariates_nor_another_raster(fit, rasterio, tmp_path):
+    for name in ("forest", "other"):
+        GRID["forest"].rename(east="x", north="y").rio.to_raster(tmp_path / f"{name}.tif")
+    predicted = fit.predict("occupancy", oz.read_raster(tmp_path / "forest.tif", "east", "north"))
+    with pytest.raises(oz.InputError, match="is an input"):
+        oz.write_raster(predicted, tmp_path / "forest.tif", overwrite=True)
+    with pytest.raises(oz.InputError, match="overwrite=True"):
+        oz.write_raster(predicted, tmp_path / "other.tif")
+    assert "mean" in oz.read_raster(oz.write_raster(predicted, tmp_path / "other.tif", overwrite=True))
