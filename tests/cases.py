@@ -45,7 +45,7 @@ class Case:
         visits = visits if self.outcomes else visits.assign(limit=2.0)
         return visits, pd.DataFrame({"site": axes["site"], "x": rng.normal(size=n_sites) if varied else 0.4})
 
-    def survey(self, n_sites=12, n_visits=3, seed=0, gaps=0.2):
+    def survey(self, n_sites=12, n_visits=3, seed=0, gaps=0.2, full_effort=None):
         """Simulated records with gaps in single species and one site never surveyed, and the truth."""
         visits, sites = self.design(n_sites, n_visits, seed)
         table = visits.merge(pd.DataFrame({"species": list(self.species), "y": 0.0}), how="cross")
@@ -53,7 +53,7 @@ class Case:
         if self.seasons:  # a site that joins late, one that skips a season, and one that stops early
             missed |= table["site"] == table["season"].map({1: "s1", 2: "s3", self.seasons: "s6"})
         design = oz.read_survey(
-            table.assign(y=table["y"].mask(missed)), sites, **roles(table)
+            table.assign(y=table["y"].mask(missed)), sites, full_effort=full_effort, **roles(table)
         ).without_records()
         coefficients = self.coefficients(design, seed)
         return self.model.simulate(design, coefficients, seed), coefficients

@@ -25,6 +25,8 @@ from tests.cases import CASES, roles
 from tests.conftest import fit_at, quick_fit
 
 pytestmark = pytest.mark.filterwarnings("ignore::occzoo.errors.OcczooWarning")
+# The designs' efforts run from 1 to 7, so some visits are short and some long.
+FULL_EFFORT = 5
 
 
 @pytest.fixture(scope="module", params=list(CASES))
@@ -49,7 +51,7 @@ def test_every_model_has_a_row():
 @settings(max_examples=3)
 @given(seed=st.integers(0, 10_000))
 def test_likelihood_equals_enumeration(case, seed):
-    survey, coefficients = case.survey(8, seed=seed)
+    survey, coefficients = case.survey(8, seed=seed, full_effort=FULL_EFFORT)
     expected = oracle.log_likelihood(case.paths, case.record, survey, coefficients)
     assert_allclose(case.model.log_likelihood(survey, coefficients), expected, rtol=1e-9, atol=1e-9)
 
@@ -70,18 +72,20 @@ def test_presence_equals_enumeration(case):
     assert_allclose(fit_at(case.model, survey, coefficients).presence()["mean"], expected, atol=1e-9)
 
 
+def planned(case, n_sites, n_visits):
+    visits, sites = case.design(n_sites, n_visits, varied=False)
+    return oz.design(sites, visits=visits, species=list(case.species), full_effort=FULL_EFFORT)
+
+
 def alike_sites(case, n_sites):
     """A design of sites with the same covariates, and few enough cells to list every history."""
-    n_visits = 2 if len(case.species) * max(case.seasons, 1) <= 4 else 1
-    visits, sites = case.design(n_sites, n_visits, varied=False)
-    return oz.design(sites, visits=visits, species=list(case.species))
+    return planned(case, n_sites, 2 if len(case.species) * max(case.seasons, 1) <= 4 else 1)
 
 
 def check_times(case):
     """The density integrates to one, and the simulator's times follow it."""
     edges, n = 2 * np.linspace(0, 1, 2001) ** 4, 20_000
-    plans = [case.design(size, 1, varied=False) for size in (len(edges), n)]
-    design, large = (oz.design(sites, visits=visits, species=list(case.species)) for visits, sites in plans)
+    design, large = planned(case, len(edges), 1), planned(case, n, 1)
     coefficients, times = case.coefficients(design), np.append((edges[1:] + edges[:-1]) / 2, 2.0)
     masses = np.exp(case.model.log_likelihood(design.with_y(times[:, None]), coefficients)) * np.append(
         np.diff(edges), 1
@@ -116,7 +120,7 @@ def test_probabilities_sum_to_one_and_the_simulator_follows_them(case):
 
 
 def test_gradient_equals_finite_differences(case):
-    function = density(case.model, case.survey(15)[0])
+    function = density(case.model, case.survey(15, full_effort=FULL_EFFORT)[0])
     position = np.random.default_rng(0).normal(0, 0.5, function.size)
     steps = 1e-5 * np.eye(function.size)
     expected = [(function(position + step)[0] - function(position - step)[0]) / 2e-5 for step in steps]
@@ -133,6 +137,16 @@ def test_extreme_predictors_stay_finite(case, signs):
     bound = BoundModel(case.model, survey)
     value, gradient = density(case.model, survey)(bound.parameters.to_working(extreme.to_numpy()[None])[0])
     assert np.isfinite([value, *gradient]).all()
+
+
+def test_visits_fifty_times_as_long_stay_finite_and_keep_their_gradient(case):
+    survey, coefficients = case.survey(8)
+    long = case.survey(8, full_effort=7 / 50)[0].with_y(survey.y)
+    assert -1e29 < case.model.log_likelihood(long, coefficients).min() < 0
+    function = density(case.model, long)
+    position, step = np.random.default_rng(0).normal(0, [[0.5], [1e-6]], (2, function.size))
+    change = (function(position + step)[0] - function(position - step)[0]) / 2
+    assert function(position)[1] @ step == pytest.approx(change, rel=1e-4)
 
 
 def test_a_thousand_visits_stay_finite(case):
@@ -190,7 +204,7 @@ def test_a_response_of_the_wrong_kind_is_named(case):
 
 
 def test_the_pymc_model_has_the_same_likelihood(case):
-    model, (survey, _) = case.model, case.survey()
+    model, (survey, _) = case.model, case.survey(full_effort=FULL_EFFORT)
     graph, bound = model.build(survey), BoundModel(model, survey)
     outputs = [graph.logp(), *graph.replace_rvs_by_values([graph["log_likelihood"], graph["coefficients"]])]
     evaluate = graph.compile_fn(outputs, inputs=graph.value_vars, mode="FAST_COMPILE")

@@ -8,6 +8,7 @@ import pandas as pd
 
 from occzoo.errors import InputError, OcczooWarning, listing
 from occzoo.survey import cells
+from occzoo.survey.effort import usual
 from occzoo.survey.joining import Side, require_rows, unmatched
 from occzoo.survey.layouts import Records, set_aside
 from occzoo.survey.ordering import order_species, order_units
@@ -108,8 +109,10 @@ def _full_effort(records: Records, y: np.ndarray, stated: float | None) -> float
         if stated is not None:
             raise InputError("full_effort= is given, but the survey has no effort. Name it with effort=.")
         return None
-    largest = records.covariates["effort"][~np.isnan(y)].max()
-    return float(stated) if stated is not None else None if pd.isna(largest) else float(largest)
+    if stated is not None:
+        return float(stated)
+    efforts = records.covariates["effort"][~np.isnan(y)].dropna()
+    return usual(efforts.to_numpy("float64")) if len(efforts) else None
 
 
 def _free_names(table: pd.DataFrame, reserved: list[str]) -> pd.DataFrame:

@@ -29,11 +29,13 @@ def design(
     species: Labels = None,
     seasons: Labels = None,
     units: Labels = None,
+    full_effort: float | None = None,
 ) -> Survey:
     """A Survey whose response is all zeros and whose `has_records` is False.
 
     `sites` is a count or a table of covariates. `visits` is a count, or a table with a row a visit, which
     is repeated for any of site, season and unit that it has no column for. The rest are counts or labels.
+    `full_effort` is as in `read_survey`: state it to compare designs whose visits differ in length.
     """
     given = {"site": sites, "visit": visits, "species": species, "season": seasons, "unit": units}
     check_size(math.prod(int(n) for n in given.values() if isinstance(n, Integral)), "The counts")
@@ -67,7 +69,10 @@ def design(
     frame = frame.iloc[np.argsort(pd.Index(labels["site"]).get_indexer(frame["site"]), kind="stable")]
     unit = "unit" if "unit" in frame else None
     order = _season_order(labels["season"])
-    return read_survey(frame, site_table, y=_RESPONSE, unit=unit, season_order=order).without_records()
+    survey = read_survey(
+        frame, site_table, y=_RESPONSE, unit=unit, season_order=order, full_effort=full_effort
+    )
+    return survey.without_records()
 
 
 def _season_order(labels: list[str]) -> list[str] | None:

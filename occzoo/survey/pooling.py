@@ -12,6 +12,7 @@ import pandas as pd
 from occzoo.errors import InputError, listing, suggestion
 from occzoo.survey import cells
 from occzoo.survey.covariates import column_at
+from occzoo.survey.effort import usual
 from occzoo.survey.layouts import set_aside
 from occzoo.survey.plan import Plan, arrange, pairs
 from occzoo.survey.roles import describe, read_amounts
@@ -164,7 +165,7 @@ def _by_date(plan: Plan, duration: pd.Timedelta, name: str | None, start: str) -
 
     places = plan.rows_at("unit", plan.keys)
     visits = pd.DataFrame({"place": places, "date": dates, "occasion": numbers}).dropna().sort_values("date")
-    n_full = int(visits.groupby(["place", "occasion"]).size().max())
+    n_full = int(usual(visits.groupby(["place", "occasion"]).size().to_numpy()))
     gaps = visits.groupby("place")["date"].diff().dropna()
     # On a regular schedule a full occasion is known even if no site completed one.
     if len(gaps) and gaps.min() == gaps.median() > pd.Timedelta(0):

@@ -50,7 +50,7 @@ def read_survey(
         effort, trials, limit: columns or blocks. `effort` may be a table, site by visit.
         traits: a table with a row a species.
         season_order: the seasons in time order, or "file" for the order in which they appear.
-        full_effort: the effort of a full occasion; by default the largest effort.
+        full_effort: the effort of a full occasion; by default the commonest effort, or else the median.
         factors: columns to read as categories, though they look like numbers.
         decimal, dayfirst: settle 1,234 and 01/02/2024 where the table itself does not.
         sheet: the detections' sheet in a workbook, or a dict such as {"detections": "A", "sites": "B"}.
