@@ -279,12 +279,15 @@ class Survey:
         target = Path(folder).expanduser()
         return folders.write_folder(self._plan, self._y, self._has_records, target, overwrite)
 
-    def naive_occupancy(self) -> pd.Series:
-        """By species, the share of the sites surveyed for it at which it was ever detected."""
-        return views.species_summary(self)["naive_occupancy"]
+    def naive_occupancy(self) -> pd.Series | pd.DataFrame:
+        """By species, the share of the sites surveyed for it at which it was detected.
+
+        With several seasons it is a table by species and season, with the number of `sites_surveyed`.
+        """
+        return views.naive_occupancy(self)
 
     def codetections(self) -> pd.DataFrame:
-        """By pair: the sites at which each species was detected, and the sites and visits with both."""
+        """By pair, and by season if there are several: the sites with each species, and sites and visits with both."""
         return views.codetections(self)
 
     def plot_histories(self, species: Any = None) -> "Figure":

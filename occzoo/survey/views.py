@@ -1,5 +1,6 @@
 """What a survey shows of itself: counts of detections, as tables, text and HTML."""
 
+from collections.abc import Iterable, Sequence
 from html import escape
 from typing import TYPE_CHECKING
 
@@ -24,40 +25,69 @@ def _detected(survey: "Survey") -> np.ndarray:
 
 
 def _at_sites(survey: "Survey", by_visit: np.ndarray) -> np.ndarray:
-    by_site = np.zeros((len(survey.sites), len(survey.species)), dtype=bool)
+    """Season by site by species. Seasons are never pooled, since a site's state may change between them."""
+    by_site = np.zeros((max(len(survey.seasons), 1), len(survey.sites), len(survey.species)), dtype=bool)
     rows, species = np.nonzero(by_visit)
-    by_site[survey.site_index[rows], species] = True
+    by_site[survey.season_index[rows], survey.site_index[rows], species] = True
     return by_site
+
+
+def _by_season(
+    survey: "Survey", name: str, labels: Sequence[str], columns: dict[str, np.ndarray]
+) -> pd.DataFrame:
+    """Columns are season by label. With several seasons, the table has a row for each label and season."""
+    index = pd.Index(labels, name=name, dtype="str")
+    if len(survey.seasons) > 1:
+        index = pd.MultiIndex.from_product([index, survey.seasons], names=[name, "season"])
+    return pd.DataFrame({title: values.T.ravel() for title, values in columns.items()}, index)
+
+
+def _visits_by_season(survey: "Survey", by_visit: np.ndarray) -> list[np.ndarray]:
+    return [by_visit[survey.season_index == season] for season in range(max(len(survey.seasons), 1))]
 
 
 def species_summary(survey: "Survey") -> pd.DataFrame:
     detected, recorded = _detected(survey), ~np.isnan(survey.y)
     counts = {
-        "sites_surveyed": _at_sites(survey, recorded).sum(axis=0),
-        "sites_detected": _at_sites(survey, detected).sum(axis=0),
-        "visits_detected": detected.sum(axis=0),
+        "sites_surveyed": _at_sites(survey, recorded).sum(axis=1),
+        "sites_detected": _at_sites(survey, detected).sum(axis=1),
+        "visits_detected": np.array([each.sum(axis=0) for each in _visits_by_season(survey, detected)]),
     }
-    table = pd.DataFrame(counts, index=pd.Index(survey.species, name="species"))
+    table = _by_season(survey, "species", survey.species, counts)
     return table.assign(naive_occupancy=table["sites_detected"] / table["sites_surveyed"])
+
+
+def naive_occupancy(survey: "Survey") -> pd.Series | pd.DataFrame:
+    table = species_summary(survey)
+    return (
+        table[["naive_occupancy", "sites_surveyed"]] if len(survey.seasons) > 1 else table["naive_occupancy"]
+    )
 
 
 def codetections(survey: "Survey", most_species: int | None = None) -> pd.DataFrame:
     order = np.argsort(survey.species)[:most_species]
     names = np.array(survey.species)[order]
+
+    def together(seasons: Iterable[np.ndarray]) -> np.ndarray:
+        """Season by species by species: the rows that have both."""
+        chosen = (rows[:, order].astype(float) for rows in seasons)
+        return np.array([rows.T @ rows for rows in chosen], dtype="int64")
+
     detected = _detected(survey)
-    by_site, by_visit = _at_sites(survey, detected)[:, order].astype(float), detected[:, order].astype(float)
-    sites, visits = (by_site.T @ by_site).astype("int64"), (by_visit.T @ by_visit).astype("int64")
+    sites, visits = together(_at_sites(survey, detected)), together(_visits_by_season(survey, detected))
     a, b = np.triu_indices(len(names), 1)
     columns = {
-        "species_a": names[a],
-        "species_b": names[b],
-        "sites_a": sites[a, a],
-        "sites_b": sites[b, b],
-        "sites_both": sites[a, b],
-        "visits_both": visits[a, b],
+        "species_a": np.tile(names[a], (len(sites), 1)),
+        "species_b": np.tile(names[b], (len(sites), 1)),
+        "sites_a": sites[:, a, a],
+        "sites_b": sites[:, b, b],
+        "sites_both": sites[:, a, b],
+        "visits_both": visits[:, a, b],
     }
+    if len(survey.seasons) > 1:
+        columns["sites_surveyed"] = together(_at_sites(survey, ~np.isnan(survey.y)))[:, a, b]
     pairs = [f"{first}:{second}" for first, second in zip(names[a], names[b], strict=True)]
-    return pd.DataFrame(columns, index=pd.Index(pairs, name="pair", dtype="str"))
+    return _by_season(survey, "pair", pairs, columns)
 
 
 def _count(number: int, noun: str) -> str:
@@ -94,6 +124,9 @@ def _lines(survey: "Survey") -> list[str]:
     if survey.seasons:
         doubt = "" if survey.seasons_ordered else " (order in time unknown: state it with season_order=)"
         lines.append(f"Seasons: {_some(survey.seasons)}{doubt}")
+    if len(survey.seasons) > 1:
+        site_seasons = len(np.unique(survey.site_index * len(survey.seasons) + survey.season_index))
+        lines.append(f"Site-seasons surveyed: {site_seasons:,} of {len(per_site) * len(survey.seasons):,}")
     if survey.full_effort is not None:
         lines.append(_effort(survey))
     ids = survey.visits.columns[: survey.visits.columns.get_loc("visit") + 1]
@@ -117,14 +150,15 @@ def _tables(survey: "Survey") -> list[tuple[pd.DataFrame, str]]:
     """Each table's first rows, and a line that counts the others."""
     if not survey.has_records:
         return []
-    n_species = len(survey.species)
+    n_species, n_seasons = len(survey.species), max(len(survey.seasons), 1)
     by_species = species_summary(survey).round(3).reset_index()
     tables = [(by_species if survey.species != ("",) else by_species.drop(columns="species"), n_species)]
     if n_species > 1:
         pairs = codetections(survey, _MOST_ROWS + 1).drop(columns=["species_a", "species_b"])
         tables.append((pairs.reset_index(), n_species * (n_species - 1) // 2))
+    shown = min(_MOST_ROWS, max(3 * _MOST_ROWS // n_seasons, 1))  # each with all its seasons
     return [
-        (table.head(_MOST_ROWS), f"... and {total - _MOST_ROWS:,} more" if total > _MOST_ROWS else "")
+        (table.head(shown * n_seasons), f"... and {total - shown:,} more" if total > shown else "")
         for table, total in tables
     ]
 

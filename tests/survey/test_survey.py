@@ -90,7 +90,7 @@ def test_drop_missing_visits(long):
     with pytest.warns(OcczooWarning, match="2 of 4 visits"):
         survey = read_survey(long.assign(effort=[1, 2, 3, 4, 5, 6])).drop_missing("wind")
     assert survey.visits["site"].tolist() == ["10", "10"]
-    assert (len(survey.sites), survey.full_effort) == (3, 6)
+    assert (len(survey.sites), survey.full_effort) == (3, 5)
     assert survey.drop_missing("wind") is survey
 
 
@@ -172,3 +172,17 @@ def test_views_are_escaped_and_bounded(pair):
     many = design(3, species=400)
     many = many.with_y(many.y + 1)
     assert len(repr(many)) < 3000 and len(many._repr_html_()) < 8000
+
+
+def test_naive_occupancy_and_codetections_never_pool_seasons():
+    fox, cat = [1, 0, 0, 1, 0, None], [0, 1, 0, 1, 1, 0]
+    table = pd.DataFrame({"site": list("AABBCC"), "season": [1, 2] * 3, "visit": 1, "fox": fox, "cat": cat})
+    survey = read_survey(table, species=["fox", "cat"])
+    naive = survey.naive_occupancy()
+    assert naive.loc["fox"].to_numpy().tolist() == [[1 / 3, 3], [1 / 2, 2]]
+    assert naive.loc["cat", "naive_occupancy"].to_dict() == {"1": 1 / 3, "2": 2 / 3}
+    pairs = survey.codetections().loc["cat:fox", ["sites_both", "visits_both", "sites_surveyed"]]
+    assert pairs.to_numpy().tolist() == [[0, 0, 3], [1, 1, 2]]
+    assert survey.select(seasons=[2]).naive_occupancy().to_dict() == {"cat": 2 / 3, "fox": 1 / 2}
+    for view in (repr(survey), survey._repr_html_()):
+        assert "Site-seasons surveyed: 6 of 6" in view and "0.667" in view
