@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from arviz_stats.base import array_stats
 from arviz_stats.utils import ELPDDataLOO
+from scipy.special import logsumexp
 
 from occzoo.criticism.refits import refit_without
 from occzoo.criticism.scores import Records, by_site, totals
@@ -75,5 +76,9 @@ def importance_sampled(fit: Fit) -> Loo:
 def _one_site(log_likelihood: np.ndarray, efficiency: float) -> tuple[float, float, float]:
     if np.ptp(log_likelihood) < 1e-9:  # nothing to reweight, and no tail to fit
         return float(log_likelihood.mean()), 0.0, 0.0
-    elpd, pareto_k, effective = array_stats.loo(log_likelihood, r_eff=efficiency)
+    try:
+        elpd, pareto_k, effective = array_stats.loo(log_likelihood, r_eff=efficiency)
+    except (ValueError, IndexError):  # too few draws to fit a tail: the weights stay raw, and untrusted
+        elpd, pareto_k = -logsumexp(-log_likelihood, b=1 / log_likelihood.size), np.inf
+        effective = logsumexp(log_likelihood, b=1 / log_likelihood.size) - elpd
     return float(elpd), float(pareto_k), float(effective)

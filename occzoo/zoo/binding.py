@@ -17,7 +17,7 @@ from occzoo.predictors.parameters import Block, Parameters
 from occzoo.predictors.priors import as_prior_table
 from occzoo.predictors.terms import Columns
 from occzoo.survey import Survey
-from occzoo.zoo.responses import TIMES, by_species, describe_visit
+from occzoo.zoo.responses import TIMES, by_species, describe_visit, refuse_vast
 from occzoo.zoo.structure import Component, Key, Predictor
 
 if TYPE_CHECKING:
@@ -266,6 +266,8 @@ class BoundModel:
             named = {p.members[0] for p in own if "effort" in p.formula.columns}
             share = by_species(survey, "effort", species, survey.full_effort) / survey.full_effort
             share[:, [name in named for name in species]] = 1.0
+        refuse_vast(survey, share, "the effort, in full visits,")
+        refuse_vast(survey, trials, "the number of trials")
         if (share != 1).any() and (trials != 1).any():
             raise InputError(
                 "The survey has both `trials` and uneven `effort`, which may count the same days twice. "

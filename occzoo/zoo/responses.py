@@ -8,6 +8,9 @@ import numpy as np
 from occzoo.errors import InputError
 from occzoo.survey import Survey
 
+# Of events, trials or full efforts in one visit. Far past it, the sampler cannot take its first step.
+MOST_IN_A_VISIT = 10**7
+
 
 def describe_visit(survey: Survey, row: int) -> str:
     visit = survey.visits.iloc[row]
@@ -24,6 +27,16 @@ def by_species(survey: Survey, column: str, species: tuple[str, ...], default: f
             found = survey.covariates("visit", [column], species=name, needed=recorded)[column]
             values[:, at] = found.astype(float).fillna(default)
     return values
+
+
+def refuse_vast(survey: Survey, amounts: np.ndarray, what: str) -> None:
+    """`amounts` is visit by species."""
+    if (vast := amounts > MOST_IN_A_VISIT).any():
+        row, column = np.argwhere(vast)[0]
+        raise InputError(
+            f"At {describe_visit(survey, row)}, {what} is {amounts[row, column]:,.0f}, over the limit of "
+            f"{MOST_IN_A_VISIT:,}. Correct it, or write NA if it is a code for a missing value."
+        )
 
 
 def _counted(survey: Survey) -> Callable[[np.ndarray], np.ndarray]:
@@ -58,6 +71,8 @@ class Response:
                 f"{model} takes {self.description}, but y is {survey.y[row, column]:g} at "
                 f"{describe_visit(survey, row)}{species}. {self.remedy}Other models take {others}."
             )
+        if self is COUNTS:
+            refuse_vast(survey, survey.y, "the count")
 
 
 def _zero_up_to(survey: Survey, most: np.ndarray | float) -> np.ndarray:
@@ -87,7 +102,7 @@ SINGLE_DETECTIONS = replace(DETECTIONS, takes_trials=False)
 CERTAINTIES = Response(
     "0, 1 (uncertain) or 2 (certain)", lambda survey: _zero_up_to(survey, 2), "FalsePositive with certainty="
 )
-COUNTS = Response("counts", lambda survey: _zero_up_to(survey, 1e7), "NMixture, CountDetection")
+COUNTS = Response("counts", lambda survey: _zero_up_to(survey, np.inf), "NMixture, CountDetection")
 TIMES = Response(
     "times above 0, up to the limit",
     _is_a_time,
