@@ -135,10 +135,14 @@ def read_text(path: Path) -> str:
         text = path.read_text(encoding="utf-8-sig")
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from None
-    except UnicodeDecodeError:
-        text = "\0"
+    except UnicodeDecodeError as error:
+        text = error.object[: error.start].decode() + "\0"
     if "\0" in text:
-        raise InputError(f'{path.name} is not UTF-8 text. Save it with that encoding ("CSV UTF-8" in Excel).')
+        line = text.count("\n", 0, text.index("\0")) + 1
+        raise InputError(
+            f'{path.name} is not UTF-8 text (see line {line}). In Excel, save it as "CSV UTF-8" or as xlsx: its '
+            'plain "CSV" has another encoding. Or read it with pandas.read_csv(encoding=), and pass the DataFrame.'
+        )
     return text
 
 

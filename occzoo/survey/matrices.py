@@ -89,7 +89,10 @@ def _shared_ids(tables: list[Table], roles: Roles) -> list[str]:
         return [str(row + 1) for row in range(len(first.frame))]
     source, ids = named[0]
     if (ids == "").any():
-        raise InputError(f"In {source.where(int((ids == '').argmax()))}, the site is missing. Fill it in.")
+        raise InputError(
+            f"In {source.where(int((ids == '').argmax()))}, the site is missing: the cell is empty, or holds a mark "
+            "for no value, such as NA. Fill it in, or give the site another name."
+        )
     for table, own in named[1:]:
         if (own != ids).any():
             row = int((own != ids).argmax())

@@ -174,8 +174,9 @@ def read_ids(table: Table, columns: Mapping[str, str]) -> pd.DataFrame:
         absent = table.frame[column].isna().to_numpy()
         if absent.any():
             raise InputError(
-                f"In {table.where(int(absent.argmax()))}, the {role} (column {column!r}) is missing. "
-                "Fill it in on every row, or remove the row."
+                f"In {table.where(int(absent.argmax()))}, the {role} (column {column!r}) is missing: the cell "
+                "is empty, or holds a mark for no value, such as NA, N/A, - or a dot. Fill it in, or remove the "
+                f"row. If that mark is the {role}'s name, rename it in every table, as NA_ for NA."
             )
     return pd.DataFrame({role: table.frame[column] for role, column in columns.items()}).reset_index(
         drop=True

@@ -19,6 +19,7 @@ type Source = str | os.PathLike[str] | pd.DataFrame
 
 # As a number, 007 or a long serial would lose digits.
 _CODE = re.compile(r"0[0-9]+|[0-9]{16,}")
+_DEGREES = re.compile(r"(decimal|gps|site)?(longitude|latitude|long?|lng|lat)(dd|deg|degrees|wgs84)?")
 
 
 @dataclass(frozen=True)
@@ -220,7 +221,9 @@ def _infer_types(
         dayfirst = orders.pop() if len(orders) == 1 else None
     typed = {}
     for name, text in texts.items():
-        if len(marks[name]) == 2 and len(proven) != 1:
+        if len(marks[name]) == 2 and not decimal and (degrees := _as_degrees(name, text)) is not None:
+            typed[name] = degrees
+        elif len(marks[name]) == 2 and len(proven) != 1:
             _refuse_ambiguous_number(text, name, table, "[.,]" if separator == ";" or proven else ",")
             typed[name] = cells.as_numbers(text)
         elif marks[name]:
@@ -233,6 +236,14 @@ def _infer_types(
                 if (dates := as_dates(text, dayfirst, name)) is not None:
                     typed[name] = dates
     return typed
+
+
+def _as_degrees(name: str, text: pd.Series) -> pd.Series | None:
+    """A longitude of 4.512 or 4,512 is not ambiguous: there are not that many degrees."""
+    if not _DEGREES.fullmatch(re.sub("[^a-z0-9]", "", name.casefold())):
+        return None
+    numbers = cells.as_numbers(text.str.replace(",", "."))
+    return numbers if numbers.count() == text.count() and numbers.abs().max() <= 180 else None
 
 
 def _refuse_ambiguous_number(text: pd.Series, name: str, table: Table, doubtful: str) -> None:

@@ -43,10 +43,11 @@ def refuse_long_spans(deployments: Deployments, schedule: Schedule) -> None:
     if (last - first).max() > MAX_CLOSED_DAYS * DAY:
         site = (last - first).idxmax()
         days = as_datetimes(schedule.clock.local(np.array([first[site], last[site]]), site)).astype("M8[D]")
+        example = f'{{"first": ("{days[0]}", "{days[0] + np.timedelta64(90, "D")}"), ...}}'
         raise InputError(
             f"The cameras at site {deployments.sites[site]!r} span more than a year ({days[0]} to {days[1]}), "
-            "but the models assume that occupancy does not change within a season. Give date ranges, as in "
-            'seasons={"2023": ("2023-05-01", "2023-08-31"), ...}, or pass seasons="single".'
+            "but the models assume that occupancy does not change within a season. If a year is mistyped, "
+            f'correct it. Otherwise give date ranges, as in seasons={example}, or pass seasons="single".'
         )
 
 

@@ -1,5 +1,6 @@
 """When each camera ran and each record was made, once day order and time zones are settled."""
 
+import time
 from dataclasses import dataclass, replace
 from itertools import product
 
@@ -14,6 +15,8 @@ from occzoo.survey.cameras.timeline import Clock, Coverage, on_line
 
 # A few strays may fall either way. An order of day and month is ruled out if it strands this many more.
 DECISIVE_SHARE = 0.2
+MAX_DEPLOYMENT_YEARS = 25
+_YEAR = 366 * DAY
 # Seconds after midnight at which a camera with dates alone starts and stops, and those in words.
 _BARE_DATES = {
     "noon": (DAY // 2, DAY // 2, "half a day's effort"),
@@ -156,6 +159,19 @@ def _dates_alone(first: Stamps, last: Stamps, order: bool, layout: Format) -> tu
     return ~first.has_time | (padded and first.all_midnight), ~last.has_time | padded
 
 
+def _refuse_mistyped_years(span: Stretches, first: Stamps, last: Stamps) -> None:
+    """Every occasion of the years that never were would count as a non-detection, whatever the seasons."""
+    years = (span.end - span.start) / _YEAR
+    unfinished = (years > 1) & (span.end > time.time() + _YEAR)
+    if (faulty := unfinished | (years > MAX_DEPLOYMENT_YEARS)).any():
+        row = int(faulty.argmax())
+        fault = "has not yet ended" if unfinished[row] else f"lasts over {MAX_DEPLOYMENT_YEARS} years"
+        raise InputError(
+            f"The deployment from {first.describe(row)} to {last.describe(row)} {fault}. Correct the year; "
+            "for a camera that is still out, give the day on which its records were last fetched."
+        )
+
+
 def _schedule(deployments: Deployments, order: bool, layout: Format) -> Schedule:
     clock, notes = _clock(deployments, order, layout)
     rows = np.arange(len(deployments.site))
@@ -178,6 +194,7 @@ def _schedule(deployments: Deployments, order: bool, layout: Format) -> Schedule
     if first_alone.any() or last_alone.any():
         notes.append(f"A set-up or retrieval date with no time of day counts as {meaning}; see dates_as=.")
     span = whole_days(first, last, last_alone & (dates_as != "midnight"), "deployment")
+    _refuse_mistyped_years(span, first, last)
     start, end = instant(first, starts_at * first_alone), instant(last, ends_at * last_alone)
     # Set up and retrieved on one day, a camera gets half of the time that it may have run.
     brief, quarter = end <= start, (span.end - span.start) // 4
