@@ -11,9 +11,13 @@ def test_every_tidy_set_reads_back_its_own_rows(shared):
     for path in paths:
         sites, seasons = path.with_name("sites.csv"), path.with_name("seasons.csv")
         roles = {"unit": "season"} if "multiscale" in path.parent.name else {}
-        survey = read_survey(path, sites, seasons if seasons.exists() else None, **roles)
+        raw = pd.read_csv(path, dtype={"site": "str", "season": "str"})
+        codes = None if "y" in raw else [name for name in raw if name.isupper()]  # a column a species
+        if codes:
+            raw = raw.melt(raw.columns.drop(codes), codes, "species", "y")
+        survey = read_survey(path, sites, seasons if seasons.exists() else None, species=codes, **roles)
         frame = survey.to_frame().rename(columns={"unit": "season"})
-        raw = pd.read_csv(path, dtype={"site": "str", "season": "str"}).dropna(subset="y")
+        raw = raw.dropna(subset="y")
         ids = [name for name in ("site", "season", "species", "visit") if name in raw]
         frame, raw = (table.sort_values(ids, ignore_index=True) for table in (frame, raw))
         pd.testing.assert_frame_equal(frame[list(raw)], raw, check_dtype=False)
