@@ -40,7 +40,7 @@ def test_a_very_short_run_has_a_loo_that_says_it_is_unreliable(tmp_path, chains,
         loo = fit.loo()
     likelihood = np.exp(fit.to_arviz()["log_likelihood"]["y"])
     assert loo.elpd == pytest.approx(-float(np.log((1 / likelihood).mean(["chain", "draw"])).sum()))
-    assert "unreliable at 19 sites" in fit.report(tmp_path / "report.html").read_text()
+    assert "19 of the 19 sites" in fit.report(tmp_path / "report.html").read_text()
 
 
 @pytest.mark.parametrize(

@@ -85,7 +85,9 @@ def test_the_table_summarises_the_draws(fit):
 
 def test_fitted_detection_has_a_row_for_each_ragged_visit(fit):
     rows = fit.survey.visits.merge(fit.survey.sites["x"].reset_index())
-    pd.testing.assert_frame_equal(fit.predict("detection"), fit.predict("detection", rows))
+    fitted, new = fit.predict("detection"), fit.predict("detection", rows)
+    pd.testing.assert_frame_equal(fitted, new[list(fitted)])
+    assert set(new) == {*fitted, *rows}
 
 
 def test_rows_that_lack_a_covariate_stay_missing_in_place(fit, monkeypatch):

@@ -21,11 +21,11 @@ def fit():
 def test_a_failed_save_leaves_the_old_file(fit, tmp_path, monkeypatch):
     before = oz.load(fit.save(tmp_path / "fit.nc")).save(tmp_path / "fit.nc").read_bytes()
 
-    def fail(_, path, **__):
-        path.write_bytes(b"half")
+    def fail(path, _):
+        path.write_text("half")
         raise OSError("disk full")
 
-    monkeypatch.setattr(xr.DataTree, "to_netcdf", fail)
+    monkeypatch.setattr(Path, "write_bytes", fail)
     with pytest.raises(OSError, match="disk full"):
         fit.save(tmp_path / "fit.nc")
     assert [path.read_bytes() for path in tmp_path.iterdir()] == [before]
