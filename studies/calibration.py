@@ -31,7 +31,8 @@ class EffortForgotten(oz.Occupancy):
 
 
 def design(sites=40, **options):
-    table = pd.DataFrame({"site": range(sites), "x": np.random.default_rng(0).normal(size=sites)})
+    x, z = np.random.default_rng(0).normal(size=(2, sites))
+    table = pd.DataFrame({"site": range(sites), "x": x, "z": z, "g": np.resize(list("abcde"), sites)})
     visits = pd.DataFrame({"w": [-1.0, 0.3, 1.2], "effort": [7, 7, 3], "limit": 10.0})
     return oz.design(table, visits=visits, **options)
 
@@ -45,6 +46,11 @@ def cases():
             design(species=2),
         )
     yield "Occupancy, `s(x)`", oz.Occupancy("~ s(x, k=6)"), design()
+    yield "Occupancy, `te(x, z)`", oz.Occupancy("~ te(x, z, k=3)"), design()
+    yield "Occupancy, `gp(x, z)`", oz.Occupancy("~ gp(x, z, k=5)"), design()
+    yield "Occupancy, `g * x`", oz.Occupancy("~ g * x"), design()
+    yield "Occupancy, `(x|g)` and `(1|site)`", oz.Occupancy("~ x + (x|g)", "~ (1|site)"), design()
+    yield "Cooccurrence, horseshoe", oz.Cooccurrence(interaction_prior="horseshoe"), design(species=3)
     yield "Dynamic", oz.Dynamic("~ x", "~ x", "~ 1", "~ w"), design(30, seasons=4)
     yield "Autologistic", oz.Autologistic("~ x", "~ 1", "~ w"), design(30, seasons=4)
     for name in ("independent", "joint", "directional"):
@@ -64,6 +70,7 @@ def cases():
         yield f"NMixture, {name}", oz.NMixture("~ x", "~ w", name, priors=few | firm), design(20)
     yield "FalsePositive, Royle-Link", oz.FalsePositive("~ x"), design()
     yield "FalsePositive, Miller", oz.FalsePositive("~ x", "~ w", certainty="~ 1"), design()
+    yield "FalsePositive, `(1|g)`", oz.FalsePositive("~ x", "~ (1|g)", "~ (1|g)"), design()
     for name in ("multinomial", "conditional_binomial"):
         yield f"MultiState, {name}", oz.MultiState("~ x", form=name), design()
     yield "MultiScale", oz.MultiScale("~ x", detection="~ w"), design(25, units=3)
@@ -86,7 +93,7 @@ def run():
     uniform = {name: not r.failed and r.p_values.min() > LEVEL / n_tests for name, r in results.items()}
     rows = (
         {
-            "Model": name,
+            "Model": name.replace("|", r"\|"),
             "Quantities": len(r.p_values),
             "Least p": f"{r.p_values.min():.2g}",
             "Uniform": "yes" if uniform[name] else "**no**",

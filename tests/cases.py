@@ -88,7 +88,10 @@ HIGHER_ORDER = {"*": "~ 1", "b:a": "~ x", "a:b:c": "~ 1"}
 CASES = {
     "occupancy": Case(oz.Occupancy("~ x", "~ w + x"), oracle.presence_paths, oracle.one_by_one),
     "stacked seasons": Case(
-        oz.Occupancy("~ x + u", "~ w"), oracle.presence_paths, oracle.one_by_one, seasons=2
+        oz.Occupancy("~ x + u", "~ w", independent_seasons=True),
+        oracle.presence_paths,
+        oracle.one_by_one,
+        seasons=2,
     ),
     "independent 2": cooccurrence("independent", "ab"),
     "independent 3": cooccurrence("independent", "abc", interaction=HIGHER_ORDER),
@@ -113,10 +116,16 @@ CASES = {
         oz.Dynamic("~ x", "~ x", "~ 1", "~ w"), oracle.dynamic_paths, oracle.one_by_one, seasons=3
     ),
     "autologistic": Case(
-        oz.Autologistic("~ x + u", "~ u", "~ w"), oracle.autologistic_paths, oracle.one_by_one, seasons=3
+        oz.Autologistic("~ x + u", "~ u", "~ w", "~ u"),
+        oracle.autologistic_paths,
+        oracle.one_by_one,
+        seasons=3,
     ),
     "autologistic, steady": Case(
         oz.Autologistic("~ x", "~ x", "~ w"), oracle.autologistic_paths, oracle.one_by_one, seasons=3
+    ),
+    "autologistic, no first season": Case(
+        oz.Autologistic("~ x", "~ u", "~ w", None), oracle.autologistic_paths, oracle.one_by_one, seasons=3
     ),
     "dynamic independent 3": dynamic("independent", "abc", 3, extinction_interaction={"a|c": "~ u"}),
     "dynamic joint 2": dynamic("joint", "ab", 3, colonization="~ x", extinction="~ 1"),

@@ -29,7 +29,7 @@ def community(logit, species, row):
     """The probability of each set of species being the ones present."""
 
     def weight(z):
-        own = sum(logit("occupancy", name, row) for name in z)
+        own = sum(logit("occupancy", name, row) + (logit("first_season", name, row) or 0) for name in z)
         return exp(
             own + sum(logit("interaction", key(part), row) or 0 for part in subsets(z) if len(part) > 1)
         )

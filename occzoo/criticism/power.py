@@ -144,7 +144,7 @@ def _trial(bound: BoundModel, settings: Settings, truth: np.ndarray) -> Arrays:
     return {
         "truth": truth[shown],
         "estimates": estimates,
-        "converged": np.array(converged(draws, bound.parameters)),
+        "converged": np.array(converged(draws)),
     }
 
 

@@ -48,7 +48,7 @@ def _score(bound: BoundModel, settings: Settings, held: np.ndarray) -> Arrays:
     working = bound.parameters.to_working(draws.values.reshape(-1, len(bound.parameters)))
     return {
         "elpd": predictive_density(bound, working, training),
-        "converged": np.array(converged(draws, bound.parameters)),
+        "converged": np.array(converged(draws)),
     }
 
 

@@ -10,6 +10,7 @@ from arviz_stats import psense
 from occzoo.errors import listing, warn
 from occzoo.likelihood.entry import Function
 from occzoo.results.fit import Fit
+from occzoo.results.influence import prior_influence
 
 THRESHOLD = 0.05
 
@@ -34,7 +35,8 @@ def sensitivity(fit: Fit) -> pd.DataFrame:
         columns = {group: psense(tree, group=group)["value"].values for group in ("prior", "likelihood")}
     table = pd.DataFrame(columns, parameters.labels[shown])
     by_prior, by_data = (table[group] >= THRESHOLD for group in ("prior", "likelihood"))
-    table["prior_driven"] = by_prior & (~by_data | (table["prior"] >= table["likelihood"] / 2))
+    warned_of = np.isin(shown, prior_influence(parameters, fit.working).query("drives").index)
+    table["prior_driven"] = warned_of | by_prior & (~by_data | (table["prior"] >= table["likelihood"] / 2))
     table["diagnosis"] = np.select(
         [table["prior_driven"] & ~by_data, table["prior_driven"], by_prior],
         [
@@ -53,7 +55,7 @@ def sensitivity(fit: Fit) -> pd.DataFrame:
 def _log_prior(fit: Fit) -> np.ndarray:
     """Of the top-level parameters. Scaling the effects' own densities too would change the hierarchy itself."""
     parameters, coefficients = fit.bound.parameters, fit.bound.likelihood.coefficients
-    positions = parameters.redrawn_positions(fit.working, np.random.default_rng(0))
+    positions = parameters.scalar_positions(fit.working)
     density = Function([coefficients.prior()], coefficients.position, coefficients.d_position)
     total = np.array([density(position)[0] for position in positions])
     matrix, shift = parameters.prior_map

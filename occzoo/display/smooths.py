@@ -77,6 +77,8 @@ def _draw(
     weight = term.weight(frame) if isinstance(term, Smooth) else np.ones(len(frame))
     frame, weight = frame[weight != 0], weight[weight != 0]
     columns = list(_columns(term))
+    if "season" in columns:
+        frame = frame.assign(season=term.variables.numbers(parse("season"), frame, term.name))
     grids = [spanning(frame[name], 100 if len(columns) == 1 else 50) for name in columns]
     at = int(np.argmax(np.abs(weight)))
     rows = frame.iloc[[at] * int(np.prod([len(grid) for grid in grids]))].reset_index(drop=True)

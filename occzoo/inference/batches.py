@@ -45,6 +45,8 @@ class Task:
             _class_digest(type(model)),
             model.settings(),
             survey,
+            list(self.bound.designs.values()),  # a loaded fit brings its own, and its own priors
+            self.bound.parameters.defaults,
             settings,
             dict(self.extra),
         ]

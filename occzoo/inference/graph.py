@@ -3,6 +3,7 @@
 from collections import Counter
 from functools import cached_property
 from itertools import count
+from math import prod
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from scipy import sparse
 
 from occzoo.inference.settings import available_cores
 from occzoo.likelihood.entry import Function
+from occzoo.predictors.joint_priors import JointPrior
 from occzoo.predictors.parameters import Assigned, Parameters
 from occzoo.predictors.terms import Correlated, Rule, Spread
 from occzoo.zoo.binding import BoundModel
@@ -75,8 +77,8 @@ def build_graph(bound: BoundModel) -> pm.Model:
         matrix, shift = parameters.conversion
         pm.Deterministic("coefficients", _times(matrix, working) + shift, dims="coefficient")
         pm.Potential("log_likelihood", LogLikelihood(bound)(working)[0])
-        for low, high in parameters.orders:
-            pm.Potential("order", pt.switch(working[low] <= working[high], 0.0, -np.inf))
+        for order in parameters.orders:
+            pm.Potential("order", pt.switch(order.holds(working), 0.0, -np.inf))
     return model
 
 
@@ -85,7 +87,8 @@ def _prior_subjects(parameters: Parameters, names: np.ndarray, model: pm.Model) 
     groups: dict[tuple[Any, ...], list[Assigned]] = {}
     for assigned in parameters.priors:
         process, role = parameters.table.loc[assigned.at, ["process", "role"]]
-        groups.setdefault((f"{process}_{role}", assigned.prior), []).append(assigned)
+        stem = f"{process}_{'straight_part' if role == 'effect' else role}"
+        groups.setdefault((stem, assigned.prior), []).append(assigned)
     subjects, taken = pt.zeros(len(parameters)), Counter[str]()
     for (stem, prior), members in groups.items():
         taken[stem] += 1
@@ -94,12 +97,33 @@ def _prior_subjects(parameters: Parameters, names: np.ndarray, model: pm.Model) 
         value = getattr(pm, prior.name)(name, **prior.parameters, dims=f"{name}_term")
         unbounded = {"real": value, "positive": pt.log(value), "correlation": pt.arctanh(2 * value - 1)}
         subjects = subjects[at].set(unbounded[members[0].support])
-    for process, rows in parameters.table[parameters.is_effect].groupby("process", sort=False):
+    for joint in parameters.joint_priors:
+        taken[stem := f"{parameters.table['process'][joint.at[0]]}_slopes"] += 1
+        name = stem if taken[stem] == 1 else f"{stem}_{taken[stem]}"
+        model.add_coord(f"{name}_term", names[joint.at])
+        subjects = subjects[joint.at].set(_joint_variable(name, joint))
+    governed = parameters.table.drop(list(parameters.defaults.priors))
+    for process, rows in governed.groupby("process", sort=False):
         model.add_coord(f"{process}_effect", names[rows.index])
         subjects = subjects[rows.index.to_numpy()].set(
             pm.Normal(f"{process}_deviate", dims=f"{process}_effect")
         )
     return subjects
+
+
+def _joint_variable(name: str, joint: JointPrior) -> Any:
+    def random(_: Any, rng: np.random.Generator, size: tuple[int, ...] | None) -> np.ndarray:
+        return joint.draw(prod(size or ()), rng).reshape(*size or (), -1)
+
+    return pm.CustomDist(
+        name,
+        np.zeros(len(joint.at)),
+        logp=lambda value, _: joint.log_density(value, pt),
+        random=random,
+        support_point=lambda variable, *_: pt.zeros_like(variable),
+        signature="(n)->(n)",
+        dims=f"{name}_term",
+    )
 
 
 def _working(parameters: Parameters, subjects: Any) -> Any:
@@ -128,8 +152,6 @@ def _working(parameters: Parameters, subjects: Any) -> Any:
 
 def _spread(spread: Spread, first: Any, second: Any) -> Any:
     match spread.rule:
-        case Rule.UNIT:
-            return 1.0
         case Rule.SCALED:
             return first
         case Rule.TENSOR:

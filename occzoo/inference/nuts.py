@@ -1,18 +1,18 @@
 """Hand a log posterior to nutpie's NUTS, and collect its draws."""
 
-from dataclasses import replace
+import ctypes
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
+from occzoo.errors import InputError
 from occzoo.inference.settings import Settings
 from occzoo.likelihood.entry import Function, evaluate, store_draw
 from occzoo.predictors.parameters import Parameters
 from occzoo.predictors.priors import Family
 from occzoo.zoo.binding import BoundModel
 
-_SCOUTS: dict[str, Any] = {"chains": 12, "tune": 80, "draws": 20, "min_treedepth": 0, "max_treedepth": 6}
-_NEGLIGIBLE = 15  # in log density, below the best scout
 _STATISTICS = (
     "diverging",
     "depth",
@@ -25,15 +25,16 @@ _STATISTICS = (
 )
 
 
-def from_kernels(density: Function, parameters: Parameters) -> Any:
+def from_kernels(density: Function, bound: BoundModel) -> Any:
     """What `nutpie.compile_pymc_model` returns, made from cached kernels in place of a graph."""
     from nutpie.compile_pymc import CompiledPyMCModel
 
+    parameters, reach = bound.parameters, _reach(bound)
     return CompiledPyMCModel(
         compiled_logp_func=evaluate.compiled,
         compiled_expand_func=store_draw.compiled,
         user_data=density.user_data,
-        initial_point_func=lambda seed: _start(parameters, seed),
+        initial_point_func=lambda seed: _start(parameters, reach, seed),
         logp_func=density,  # keeps its memory alive for as long as nutpie holds the model
         expand_func=None,
         shared_data={},
@@ -57,53 +58,73 @@ def from_graph(bound: BoundModel) -> Any:
     return nutpie.compile_pymc_model(build_graph(bound), var_names=["coefficients"])
 
 
-def _start(parameters: Parameters, seed: int) -> np.ndarray:
+def _reach(bound: BoundModel) -> np.ndarray:
+    """How far from 0 each coefficient may start: little, where its column has values far out."""
+    reach = np.ones(len(bound.parameters))
+    for key, predictor in bound.predictors.items():
+        for columns in bound.columns(predictor):
+            largest = np.abs(columns.values).max(axis=0, initial=0)
+            reach[bound.parameters.slices[key].start + columns.at] = 3 / np.maximum(largest, 3)
+    return reach
+
+
+def _start(parameters: Parameters, reach: np.ndarray, seed: int) -> np.ndarray:
     """A scattered start, drawn in towards any prior that it would otherwise lie far outside."""
     matrix, shift = parameters.prior_map
-    subjects = matrix @ np.random.default_rng(seed).uniform(-1, 1, len(parameters)) + shift
+    subjects = matrix @ np.random.default_rng(seed).uniform(-reach, reach) + shift
     for assigned in parameters.priors:
         if assigned.by_user and (form := assigned.standard) and form.family != Family.LOG_GAMMA:
-            reach = 2 * form.scale
             subjects[assigned.at] = np.clip(
-                subjects[assigned.at], form.location - reach, form.location + reach
+                subjects[assigned.at], form.location - 2 * form.scale, form.location + 2 * form.scale
             )
     position = parameters.position_of(subjects[None])[0]
-    for low, high in parameters.orders:
-        position[low] = np.log(max(position[high] - position[low], 0.5))
+    for order in parameters.orders:
+        position[order.low] = np.log(max(position[order.at[0]] - position[order.low], 0.5))
     return position
 
 
-def clear_of_minor_modes(compiled: Any, settings: Settings) -> Any:
-    """The model, starting where the better of many short chains ended if others stuck far below them.
+def density_of(compiled: Any) -> Callable[[np.ndarray], tuple[float, np.ndarray]]:
+    """The log density and its gradient, called as nutpie calls them."""
+    function = ctypes.CFUNCTYPE(*[ctypes.c_int64] * 6)(compiled.compiled_logp_func.address)
 
-    Modes of like height all keep their starts, so that R-hat still shows them.
-    """
-    scouts = replace(settings, target_accept=0.8, adaptation="diag", **_SCOUTS)
-    _, statistics = _trace(compiled, scouts, progress_bar=False, store_unconstrained=True)
-    heights, ends = (
-        _column(statistics, "logp", scouts),
-        _column(statistics, "unconstrained_draw", scouts)[:, -1],
-    )
-    wander = np.sqrt(2 * ends.shape[1])  # two sds of the log density within one mode
-    high = heights.mean(axis=1) > heights.mean(axis=1).max() - _NEGLIGIBLE - wander
-    if high.all():
-        return compiled
-    return replace(compiled, initial_point_func=lambda seed: ends[high][seed % int(high.sum())].copy())
+    def density(position: np.ndarray) -> tuple[float, np.ndarray]:
+        arrays = np.array(position, float), np.zeros(len(position)), np.empty(1), compiled.user_data
+        failed = function(len(position), *(array.ctypes.data for array in arrays))
+        return -np.inf if failed else float(arrays[2][0]), arrays[1]
+
+    return density
 
 
 def run(
-    compiled: Any, variable: str, settings: Settings, progressbar: bool
+    compiled: Any, variable: str, settings: Settings, progressbar: bool, with_positions: bool = False
 ) -> tuple[np.ndarray, dict[str, np.ndarray]]:
     """The variable, chain by draw by parameter, and the sampler's statistics."""
-    draws, statistics = _trace(compiled, settings, progress_bar=progressbar)
+    draws, statistics = _trace(
+        compiled, settings, progress_bar=progressbar, store_unconstrained=with_positions
+    )
+    names = {name: name for name in _STATISTICS} | (
+        {"position": "unconstrained_draw"} if with_positions else {}
+    )
     return _column(draws, variable, settings), {
-        name: _column(statistics, name, settings) for name in _STATISTICS
+        name: _column(statistics, theirs, settings) for name, theirs in names.items()
     }
+
+
+def _require_start(compiled: Any) -> None:
+    """Where nutpie finds no start, it panics."""
+    density = density_of(compiled)
+    tries = (density(compiled.initial_point_func(seed)) for seed in range(20))
+    if not any(np.isfinite([value, *gradient]).all() and gradient.all() for value, gradient in tries):
+        raise InputError(
+            "The sampler cannot start: the records are all but impossible wherever it looked. Look for a "
+            "mistyped value in the covariates or offsets, and for a prior that lies far from the data."
+        )
 
 
 def _trace(compiled: Any, settings: Settings, **options: bool) -> tuple[Any, Any]:
     import nutpie
 
+    _require_start(compiled)
     sampler = nutpie.sample(
         compiled,
         draws=settings.draws,

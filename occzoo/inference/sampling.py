@@ -7,11 +7,10 @@ from typing import Any
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from occzoo.inference import nuts
+from occzoo.inference import modes, nuts
 from occzoo.inference.settings import Settings
 from occzoo.likelihood.coefficients import Coefficients
 from occzoo.likelihood.entry import Function
-from occzoo.likelihood.ordering import Gap, close_gap, close_gap_backward, with_gaps_closed
 from occzoo.likelihood.program import Step
 from occzoo.likelihood.teams import Team
 from occzoo.predictors.parameters import Parameters
@@ -66,11 +65,13 @@ def _sample_until_covered(
 def _sample(bound: BoundModel, settings: Settings, progressbar: bool) -> Draws:
     parameters, coefficients = bound.parameters, bound.likelihood.coefficients
     if not all(assigned.standard for assigned in parameters.priors):
-        return Draws(*_run(bound, nuts.from_graph(bound), "coefficients", settings, progressbar), settings)
+        compiled = nuts.from_graph(bound)
+        unknown = np.full(compiled.n_dim, "")  # the graph orders its coordinates in its own way
+        return Draws(*_run(bound, compiled, "coefficients", unknown, settings, progressbar), settings)
     if parameters.is_effect.any():
         coefficients = _tune_centring(bound, coefficients, settings)
     positions, statistics = _positions(bound, coefficients, settings, progressbar)
-    working = coefficients.unfold(positions.reshape(-1, len(parameters)))
+    working = coefficients.unfold(positions.reshape(-1, len(parameters)), gaps=True)
     return Draws(parameters.to_user(working).reshape(positions.shape), statistics, settings)
 
 
@@ -80,18 +81,17 @@ def _positions(
     density = log_posterior(bound, coefficients, settings.threads, settings.threads_each)
     # Chains already fill the cores. Finding the BLAS libraries takes a while, so only large models bother.
     with threadpool_limits(1) if any(len(each.species) > 4 for each in bound.components) else nullcontext():
-        positions, statistics = _run(
-            bound, nuts.from_kernels(density, bound.parameters), "position", settings, progressbar
-        )
-    return with_gaps_closed(positions, bound.parameters.orders), statistics
+        compiled = nuts.from_kernels(density, bound)
+        return _run(bound, compiled, "position", bound.parameters.roles, settings, progressbar)
 
 
 def _run(
-    bound: BoundModel, compiled: Any, variable: str, settings: Settings, progressbar: bool
+    bound: BoundModel, compiled: Any, variable: str, roles: np.ndarray, settings: Settings, progressbar: bool
 ) -> tuple[np.ndarray, dict[str, np.ndarray]]:
-    if bound.model.has_minor_modes:
-        compiled = nuts.clear_of_minor_modes(compiled, settings)
-    return nuts.run(compiled, variable, settings, progressbar)
+    if not bound.model.has_several_modes:
+        return nuts.run(compiled, variable, settings, progressbar)
+    held = np.isin(roles, ("scale", "local", "range", "correlation"))
+    return modes.run(compiled, variable, settings, progressbar, held, ~held & (roles != "effect"))
 
 
 def _pilot(settings: Settings) -> Settings:
@@ -128,9 +128,7 @@ def log_posterior(
 
     `threads` may call it at once, and each call may share its work between `threads_each`.
     """
-    gaps = [Gap(coefficients.position, coefficients.d_position, *order) for order in bound.parameters.orders]
-    before = [*((close_gap, gap) for gap in gaps), *coefficients.forward()]
-    after = [*coefficients.backward(), *coefficients.prior(), *((close_gap_backward, gap) for gap in gaps)]
+    before, after = coefficients.forward(), [*coefficients.prior(), *coefficients.backward()]
     teams: list[Team] = []
 
     def sections() -> list[list[Step]]:

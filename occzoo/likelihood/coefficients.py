@@ -7,7 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from occzoo.likelihood.hierarchy import Hierarchy
-from occzoo.likelihood.kernels import Indices, Kernel, Vector, unpack
+from occzoo.likelihood.kernels import Indices, Kernel, Matrix, Vector, unpack
+from occzoo.likelihood.ordering import Gap, close_gap, close_gap_backward
 from occzoo.likelihood.program import Program, Scratch, Step
 from occzoo.predictors.parameters import Parameters
 from occzoo.predictors.priors import Family
@@ -97,6 +98,37 @@ def prior_density(address: int) -> float:
     return total
 
 
+class Tails(NamedTuple):
+    position: Vector
+    d_position: Vector
+    at: Indices
+    rows: Matrix
+    rows_a_tail: int
+    power: float
+    combinations: Vector
+
+
+@Kernel
+def joint_density(address: int) -> float:
+    """`JointPrior.log_density`."""
+    d = unpack(Tails, address)
+    total = 0.0
+    for first in range(0, d.rows.shape[0], d.rows_a_tail):
+        size = 1.0
+        for row in range(first, first + d.rows_a_tail):
+            x = 0.0
+            for j in range(d.at.size):
+                x += d.rows[row, j] * d.position[d.at[j]]
+            d.combinations[row] = x
+            size += x * x
+        total -= d.power * math.log(size)
+        for row in range(first, first + d.rows_a_tail):
+            slope = -2.0 * d.power * d.combinations[row] / size
+            for j in range(d.at.size):
+                d.d_position[d.at[j]] += slope * d.rows[row, j]
+    return total
+
+
 class Coefficients:
     """The four vectors that every part of a program shares, and the steps that link them."""
 
@@ -109,6 +141,10 @@ class Coefficients:
         self._unfolding = Unfolding._make(
             [*vectors, positive, np.flatnonzero(parameters.roles == "correlation")]
         )
+        self._gaps = [
+            Gap._make([*vectors, each.low, each.at, each.weights, Scratch(1, lasting=True)])
+            for each in parameters.orders
+        ]
 
     def centred(self, centring: np.ndarray, anchoring: np.ndarray) -> "Coefficients":
         """The same model, in which each effect's position is `centring` of the way from a deviate to the effect."""
@@ -126,17 +162,24 @@ class Coefficients:
         return self._replay(positions, self.hierarchy.effects.anchor)
 
     def forward(self) -> list[Step]:
-        return [(unfold, self._unfolding), *self.hierarchy.forward()]
+        return [
+            (unfold, self._unfolding),
+            *self.hierarchy.forward(),
+            *((close_gap, gap) for gap in self._gaps),
+        ]
 
     def backward(self) -> list[Step]:
-        return [*self.hierarchy.backward(), (fold, self._unfolding)]
+        """These come after the prior's steps."""
+        gaps = ((close_gap_backward, gap) for gap in self._gaps)
+        return [*gaps, *self.hierarchy.backward(), (fold, self._unfolding)]
 
-    def unfold(self, positions: np.ndarray) -> np.ndarray:
-        """Working coefficients at draw-by-parameter positions."""
-        return self._replay(positions, self.working)
+    def unfold(self, positions: np.ndarray, gaps: bool = False) -> np.ndarray:
+        """Working coefficients at draw-by-parameter positions. The sampler's have `gaps` for ordered intercepts."""
+        return self._replay(positions, self.working, gaps)
 
-    def _replay(self, positions: np.ndarray, result: Scratch) -> np.ndarray:
-        program, results = Program([self.forward()]), np.empty((len(positions), *result.shape))
+    def _replay(self, positions: np.ndarray, result: Scratch, gaps: bool = False) -> np.ndarray:
+        steps = [step for step in self.forward() if gaps or step[0] is not close_gap]
+        program, results = Program([steps]), np.empty((len(positions), *result.shape))
         for position, row in zip(positions, results, strict=True):
             program[self.position][:] = position
             program()
@@ -158,4 +201,8 @@ class Coefficients:
             families=np.array([form.family for form in forms]),
             shapes=np.array([form.shape for form in forms]),
         )
-        return [(prior_density, arguments)]
+        joints = (
+            Tails(self.position, self.d_position, j.at, j.rows, j.rows_a_tail, j.power, Scratch(len(j.rows)))
+            for j in self.parameters.joint_priors
+        )
+        return [(prior_density, arguments), *((joint_density, each) for each in joints)]

@@ -15,7 +15,7 @@ from occzoo.likelihood.program import Scratch, Step
 from occzoo.predictors.parameters import Parameters
 from occzoo.predictors.terms import Rule
 
-_SCALED, _TENSOR, _MATERN, _HORSESHOE = map(int, (Rule.SCALED, Rule.TENSOR, Rule.MATERN, Rule.HORSESHOE))
+_TENSOR, _MATERN, _HORSESHOE = map(int, (Rule.TENSOR, Rule.MATERN, Rule.HORSESHOE))
 
 
 class Effects(NamedTuple):
@@ -48,10 +48,8 @@ def scale_effects(address: int) -> float:
     total = 0.0
     for e in range(d.at.size):
         rule, first, second = d.rule[e], d.first[e], d.second[e]
-        log_sd, sd, by_first, by_second = 0.0, 1.0, 0.0, 0.0
-        if rule == _SCALED:
-            log_sd, sd, by_first = d.position[first], d.working[first], 1.0
-        elif rule == _TENSOR:
+        log_sd, sd, by_first, by_second = d.position[first], d.working[first], 1.0, 0.0
+        if rule == _TENSOR:
             one, other = d.a[e] / d.working[first] ** 2, d.b[e] / d.working[second] ** 2
             sd = 1.0 / math.sqrt(one + other)
             log_sd, by_first, by_second = math.log(sd), one * sd * sd, other * sd * sd

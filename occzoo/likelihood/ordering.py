@@ -1,40 +1,39 @@
-"""Keeping one coefficient below another, by sampling the log of the gap between them."""
+"""Keeping an intercept below a bound set by other coefficients, by sampling the log of the gap between them."""
 
 import math
 from typing import NamedTuple
 
-import numpy as np
-
-from occzoo.likelihood.kernels import Kernel, Vector, unpack
-from occzoo.predictors.parameters import Order
+from occzoo.likelihood.kernels import Indices, Kernel, Vector, unpack
 
 
 class Gap(NamedTuple):
     position: Vector
     d_position: Vector
+    working: Vector
+    d_working: Vector
     low: int
-    high: int
+    at: Indices
+    weights: Vector
+    width: Vector  # one number, kept for the way back
 
 
 @Kernel
 def close_gap(address: int) -> float:
-    """Returns the log Jacobian."""
+    """Returns the log Jacobian. The intercept also takes the place of its position, where its prior looks."""
     d = unpack(Gap, address)
-    log_gap = d.position[d.low]
-    d.position[d.low] = d.position[d.high] - math.exp(log_gap)
+    log_gap, bound = d.position[d.low], 0.0
+    for j in range(d.at.size):
+        bound += d.weights[j] * d.working[d.at[j]]
+    d.width[0] = math.exp(log_gap)
+    d.position[d.low] = d.working[d.low] = bound - d.width[0]
     return log_gap
 
 
 @Kernel
 def close_gap_backward(address: int) -> float:
     d = unpack(Gap, address)
-    d.d_position[d.high] += d.d_position[d.low]
-    d.d_position[d.low] = 1.0 - d.d_position[d.low] * (d.position[d.high] - d.position[d.low])
+    slope = d.d_position[d.low] + d.d_working[d.low]
+    for j in range(d.at.size):
+        d.d_working[d.at[j]] += slope * d.weights[j]
+    d.d_position[d.low], d.d_working[d.low] = 0.0, 1.0 - slope * d.width[0]
     return 0.0
-
-
-def with_gaps_closed(positions: np.ndarray, orders: list[Order]) -> np.ndarray:
-    closed = positions.copy()
-    for low, high in orders:
-        closed[..., low] = positions[..., high] - np.exp(positions[..., low])
-    return closed

@@ -20,7 +20,8 @@ def all_states(n_species: int) -> np.ndarray:
 def set_log_weights(eta: np.ndarray, masks: Sequence[int], n_species: int) -> np.ndarray:
     """For each state, the sum of the predictors of the sets that it holds."""
     sums = np.zeros((2**n_species, *eta.shape[1:]))
-    sums[list(masks)] = eta
+    for state, values in zip(masks, eta, strict=True):
+        sums[state] += values
     for species in range(n_species):
         halves = sums.reshape(-1, 2, 2**species, *eta.shape[1:])
         halves[:, 1] += halves[:, 0]
@@ -37,7 +38,7 @@ def fill_log_weights(log_weights: Matrix, eta: Matrix, masks: Indices) -> None:
     for term in range(masks.size):
         state = masks[term]
         for i in range(n):
-            log_weights[state, i] = eta[term, i]
+            log_weights[state, i] += eta[term, i]
     bit = 1
     while bit < n_states:
         for state in range(n_states):

@@ -13,9 +13,10 @@ from scipy import sparse
 
 from occzoo.errors import InputError
 from occzoo.predictors.fields import Field
-from occzoo.predictors.fixed import Fixed, Offset
+from occzoo.predictors.fixed import Fixed
 from occzoo.predictors.formula import Formula
-from occzoo.predictors.groups import Group
+from occzoo.predictors.groups import Group, same_partition
+from occzoo.predictors.offsets import Offset
 from occzoo.predictors.smooths import Smooth
 from occzoo.predictors.syntax import Call, Operation, names, parse
 from occzoo.predictors.terms import Columns, Parameter, Term
@@ -116,6 +117,11 @@ class Design:
 
     def group_names(self) -> list[str]:
         return [term.name for term in self.terms if isinstance(term, Group)]
+
+    def has_intercept_for_each(self, owners: np.ndarray, frame: pd.DataFrame) -> bool:
+        """Whether a group term gives each owner of these rows, such as a site, a level to itself."""
+        groups = (term for term in self.terms if isinstance(term, Group) and any(term.varying.is_intercept))
+        return any(same_partition(owners, group.codes(frame)) for group in groups)
 
     def _chosen(self, terms: Collection[str] | None, groups: Mapping[str, str]) -> dict[str, list[str]]:
         """The terms that a prediction sums, with the columns that they then need."""

@@ -1,27 +1,35 @@
 """Nested plain data as JSON plus numeric arrays. Only listed classes are ever rebuilt."""
 
+from collections.abc import Callable
 from dataclasses import fields
 from typing import Any
 
 import numpy as np
 
+from occzoo.predictors.defaults import Defaults, Ordering
 from occzoo.predictors.design import Design
 from occzoo.predictors.expressions import Variables
 from occzoo.predictors.fields import Field
-from occzoo.predictors.fixed import Fixed, Offset
+from occzoo.predictors.fixed import Contrast, Fixed
 from occzoo.predictors.groups import Group
+from occzoo.predictors.offsets import Offset
 from occzoo.predictors.pooling import Horseshoe, Pooling
 from occzoo.predictors.priors import Prior
 from occzoo.predictors.smooths import Smooth
 from occzoo.predictors.splines import Cubic, Radial, Tensor
 
+type Upgrade = Callable[[str, dict[str, Any]], dict[str, Any]]  # a class's name and saved fields to today's
+
 # The names and fields of these classes are part of the saved format.
 _CLASSES = {
     kind.__name__: kind
     for kind in (
+        Defaults,
+        Ordering,
         Design,
         Variables,
         Fixed,
+        Contrast,
         Offset,
         Group,
         Field,
@@ -57,16 +65,16 @@ def encode(value: Any, arrays: list[np.ndarray]) -> Any:
     return {"object": [type(value).__name__, encode(own, arrays)]}
 
 
-def decode(value: Any, arrays: list[np.ndarray]) -> Any:
+def decode(value: Any, arrays: list[np.ndarray], upgrade: Upgrade) -> Any:
     match value:
         case list():
-            return [decode(item, arrays) for item in value]
+            return [decode(item, arrays, upgrade) for item in value]
         case {"dict": items}:
-            return {key: decode(item, arrays) for key, item in items}
+            return {key: decode(item, arrays, upgrade) for key, item in items}
         case {"array": [at, dtype, shape]}:
             return arrays[at].astype(dtype).reshape(shape)
         case {"prior": [name, on, parameters]}:
             return Prior(name, on, **parameters)
         case {"object": [name, own]}:
-            return _CLASSES[name](**decode(own, arrays))
+            return _CLASSES[name](**upgrade(name, decode(own, arrays, upgrade)))
     return value

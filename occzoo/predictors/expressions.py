@@ -2,7 +2,7 @@
 
 import inspect
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -78,6 +78,20 @@ def as_factor(values: Any) -> pd.Categorical:
     return pd.Categorical.from_codes(codes, texts.unique())
 
 
+def season_numbers(labels: Iterable[str]) -> np.ndarray | None:
+    """The seasons as numbers, if that is what they are called."""
+    numbers = pd.to_numeric(pd.Series(list(labels), dtype=object), errors="coerce").to_numpy(float)
+    return numbers if np.isfinite(numbers).all() else None
+
+
+def _counting_seasons(node: Node, value: Any) -> Any:
+    """A bare `season` is a factor, but inside a function a numbered season is its number."""
+    if node == Name("season") and isinstance(value, pd.Categorical):
+        numbers = season_numbers(value.categories)
+        return value if numbers is None else numbers[value.codes]
+    return value
+
+
 @dataclass
 class Variables:
     """Evaluates expressions, and remembers what the first table taught: centres, scales and levels."""
@@ -101,7 +115,7 @@ class Variables:
         return value
 
     def numbers(self, node: Node, frame: pd.DataFrame, term: str) -> np.ndarray:
-        value = self.value(node, frame)
+        value = _counting_seasons(node, self.value(node, frame))
         if isinstance(value, pd.Categorical):
             raise InputError(
                 f"{term} needs numbers, but {label(node)!r} holds text or categories "
@@ -225,8 +239,8 @@ class _Evaluation:
     def _elementwise(self, node: Call, x: Any, /) -> Any:
         return _ELEMENTWISE[function_name(node)](_numbers(x, node))
 
-    def _I(self, _: Call, x: Any, /) -> Any:
-        return x
+    def _I(self, node: Call, x: Any, /) -> Any:
+        return _counting_seasons(node.arguments[0], x)
 
     def _c(self, _: Call, /, *values: Any) -> Any:
         return values

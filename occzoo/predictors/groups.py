@@ -1,13 +1,13 @@
 """Group effects: (1|g), (x|g) and (x||g). Levels are found by index, never by dummy columns."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
 from occzoo.errors import InputError, listing
-from occzoo.predictors.expressions import BadRow, Variables, as_factor
+from occzoo.predictors.expressions import BadRow, Variables, as_factor, season_numbers
 from occzoo.predictors.fixed import Fixed
 from occzoo.predictors.formula import expand
 from occzoo.predictors.priors import Prior
@@ -17,6 +17,11 @@ from occzoo.predictors.terms import Columns, Correlated, Parameter, Rule, Spread
 MOST_VARYING = 10
 SCALE_PRIOR = Prior("HalfNormal", sigma=1)
 _LKJ_SHAPE = 2
+
+
+def same_partition(one: np.ndarray, other: np.ndarray) -> bool:
+    """Whether two sets of codes put the rows in the same groups."""
+    return len(set(one)) == len(set(other)) == len(set(zip(one, other, strict=True)))
 
 
 @dataclass
@@ -32,6 +37,7 @@ class Group(Term):
     correlated: bool
     overlap: np.ndarray  # effect by fixed column: how much of that column the effect could stand in for
     start: int  # of the term's parameters, counted from the first fixed coefficient
+    means: np.ndarray = field(default_factory=lambda: np.empty(0))  # of each effect's working column
 
     @classmethod
     def learn(
@@ -42,7 +48,7 @@ class Group(Term):
         inner, outer = expand(left, typed), expand(right, typed)
         if inner.specials or outer.specials or inner.empty or not outer.products:
             raise InputError(f"{typed} needs plain terms before the bar and a grouping column after it.")
-        varying = Fixed.learn(inner, frame, used)
+        varying = Fixed.learn(inner, frame, used, by_group=True)
         if len(varying.labels) > MOST_VARYING or varying.redundant:
             raise InputError(
                 f"{typed} can vary up to {MOST_VARYING} columns, none of them constant or redundant."
@@ -57,7 +63,8 @@ class Group(Term):
                 varying,
                 [str(each) for each in factors],
                 [],
-                node.operator == "|",
+                # Correlations with a factor's differences would depend on its reference level.
+                node.operator == "|" and len(varying.contrasts) == len(varying.labels),
                 np.empty(0),
                 start,
             )
@@ -66,17 +73,33 @@ class Group(Term):
                 raise InputError(
                     f"{name} has one level in the surveyed data, so nothing can vary. Leave it out."
                 )
-            group.overlap = group._overlap(frame[used], earlier[0])
+            group._refuse_twin(frame[used], earlier[0])
+            group._measure(frame[used], earlier[0])
             groups.append(group)
         return groups
 
-    def _overlap(self, frame: pd.DataFrame, fixed: Term) -> np.ndarray:
-        """Within each level, each fixed column's regression on each varying one."""
+    def _refuse_twin(self, frame: pd.DataFrame, fixed: Term) -> None:
+        """A fixed factor with the same levels leaves a group's intercepts nothing to explain."""
+        if not any(self.varying.is_intercept):
+            return
+        own = self.codes(frame)
+        for text, levels in fixed.factors().items():
+            codes = fixed.variables.codes(parse(text), frame, levels)
+            if same_partition(own, codes) and label(parse(text)) in fixed.inputs():
+                numbered = list(names(parse(text))) == ["season"] and season_numbers(levels) is not None
+                trend = f" For a trend with variation around it, write I(season) + {self.name}." * numbered
+                raise InputError(
+                    f"{text!r} is a factor, so beside {self.name} each level would be fitted twice. Keep one.{trend}"
+                )
+
+    def _measure(self, frame: pd.DataFrame, fixed: Term) -> None:
+        """The overlap is, within each level, each fixed column's regression on each varying one."""
         own, theirs = (term.working(term.columns(frame)).values for term in (self, fixed))
         members = sparse.csr_array(
             (np.ones(len(frame)), (self.codes(frame), np.arange(len(frame)))), (len(self.levels), len(frame))
         )
-        return np.vstack(
+        self.means = (members @ own).T.ravel() / len(frame)
+        self.overlap = np.vstack(
             [members @ (x[:, None] * theirs) / np.maximum(members @ x**2, 1e-9)[:, None] for x in own.T]
         )
 
@@ -101,29 +124,49 @@ class Group(Term):
 
     @property
     def _first_effect(self) -> int:
-        return len(self.varying.labels) + len(self._pairs())
+        return len(self.varying.contrasts) + len(self._pairs())
+
+    def _stem(self, *columns: str) -> str:
+        by = ":".join(label(parse(text)) for text in self.grouping)
+        return f"({', '.join('1' if text == 'Intercept' else text for text in columns)}|{by})"
 
     def parameters(self) -> list[Parameter]:
-        by = ":".join(label(parse(text)) for text in self.grouping)
-        columns = ["1" if text == "Intercept" else text for text in self.varying.labels]
-        stems = [f"({column}|{by})" for column in columns]
-        parameters = [Parameter(f"{stem}.sd", stem, "scale", SCALE_PRIOR) for stem in stems]
+        columns, parameters = self.varying.labels, []
+        for contrast in self.varying.contrasts:
+            stem = self._stem(contrast.name)
+            parameters.append(
+                Parameter(stem + self.varying.scale_suffix(contrast), stem, "scale", SCALE_PRIOR)
+            )
         for k, m in self._pairs():  # an LKJ prior, through the partial correlations of a C-vine
             shape = _LKJ_SHAPE + (len(columns) - 2 - m) / 2
-            text = f"({columns[m]}, {columns[k]}|{by}).{'partial_cor' if m else 'cor'}"
+            text = f"{self._stem(columns[m], columns[k])}.{'partial_cor' if m else 'cor'}"
             parameters.append(
                 Parameter(text, self.name, "correlation", Prior("Beta", alpha=shape, beta=shape))
             )
         return parameters + [
-            Parameter(f"{stem}[{level}]", stem, "effect") for stem in stems for level in self.levels
+            Parameter(f"{stem}[{level}]", stem, "effect")
+            for stem in map(self._stem, columns)
+            for level in self.levels
         ]
+
+    def at_average_row(self) -> dict[int, float]:
+        return dict(enumerate(self.means, self._first_effect))
+
+    def derived(self, working: np.ndarray) -> dict[str, np.ndarray]:
+        n = len(self.varying.labels)
+        mixing = np.tile(np.eye(n), (len(working), 1, 1))
+        for (k, m), partial in zip(self._pairs(), working.T[n:], strict=False):
+            mixing[:, k, m] = mixing[:, k, k] * partial
+            mixing[:, k, k] *= np.sqrt(1 - partial**2)
+        spreads = self.varying.other_spreads(working, mixing)
+        return {f"{self._stem(text)}.sd": values for text, values in spreads.items()}
 
     def spreads(self) -> list[Spread]:
         at = self._first_effect + np.arange(len(self.varying.labels) * len(self.levels))
-        column = np.repeat(np.arange(len(self.varying.labels)), len(self.levels))
+        scale = np.repeat(self.varying.contrast_of, len(self.levels))
         return [
             Spread(
-                Rule.SCALED, at, column, anchor=(self.overlap, np.arange(self.overlap.shape[1]) - self.start)
+                Rule.SCALED, at, scale, anchor=(self.overlap, np.arange(self.overlap.shape[1]) - self.start)
             )
         ]
 
@@ -152,7 +195,9 @@ class Group(Term):
 
     def to_user(self) -> tuple[sparse.sparray, np.ndarray]:
         conditioning = self.varying.conditioning
-        scalars = sparse.diags_array(np.concatenate([np.diag(conditioning), np.ones(len(self._pairs()))]))
+        scalars = sparse.diags_array(
+            [each.unit for each in self.varying.contrasts] + [1.0] * len(self._pairs())
+        )
         matrix = sparse.block_diag([scalars, sparse.kron(conditioning, sparse.eye_array(len(self.levels)))])
         return matrix, np.zeros(matrix.shape[0])
 

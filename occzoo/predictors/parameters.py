@@ -14,7 +14,9 @@ from scipy import sparse
 from scipy.sparse.linalg import splu
 
 from occzoo.errors import InputError, listing
+from occzoo.predictors.defaults import Defaults, Ordering, default_priors
 from occzoo.predictors.design import Design
+from occzoo.predictors.joint_priors import JointPrior
 from occzoo.predictors.priors import Prior, Standard, Support, specificity
 from occzoo.predictors.terms import Term
 
@@ -26,10 +28,7 @@ _SUPPORTS: dict[str, Support] = {
     "range": "positive",
     "correlation": "correlation",
 }
-_TRIES = 1000
 _LIMITS = {"real": (-np.inf, np.inf), "positive": (0, np.inf), "correlation": (-1, 1)}
-
-Order = tuple[int, int]  # the positions of a lower and a higher coefficient
 
 
 def label_index(labels: pd.DataFrame) -> pd.MultiIndex:
@@ -46,7 +45,7 @@ class Block:
     species: str
     design: Design
     intercept_prior: Prior
-    slope_prior: Prior
+    slope_scale: float
 
 
 @dataclass(frozen=True)
@@ -66,34 +65,65 @@ class Assigned:
 
 class Parameters:
     def __init__(
-        self, blocks: Sequence[Block], priors: Mapping[str, Prior], ordered: Sequence[tuple[str, str]] = ()
+        self,
+        blocks: Sequence[Block],
+        priors: Mapping[str, Prior],
+        ordered: Sequence[tuple[str, str]] = (),
+        defaults: Defaults | None = None,
     ) -> None:
         """`ordered` has pairs of processes whose predictors, at the average row, are in that order."""
         self.blocks = list(blocks)
         self.slices: dict[tuple[str, str], slice] = {}
         rows: list[tuple[str, ...]] = []
-        defaults = []
         for block in blocks:
             own = block.design.parameters()
             self.slices[block.process, block.species] = slice(len(rows), len(rows) + len(own))
             rows += [(block.process, block.species, p.label, p.term, p.role) for p in own]
-            by_role = {"intercept": block.intercept_prior, "slope": block.slope_prior}
-            defaults += [p.default or by_role.get(p.role) for p in own]
         if not rows:
             raise InputError("The model has no coefficients. Give a formula an intercept: '~ 1'.")
         self.table = pd.DataFrame(rows, columns=[*LABEL_NAMES, "name", "role"])
         self.labels = label_index(self.table[list(LABEL_NAMES)])
         self.roles = self.table["role"].to_numpy()
-        self.is_effect = np.isin(self.roles, ("effect", "governed"))  # its prior is set by other parameters
+        self.is_effect = np.isin(self.roles, ("effect", "governed"))  # a simulation can draw it
         self.shown = ~np.isin(self.roles, ("effect", "local"))  # in summaries
-        self.orders = [(self._intercept(low), self._intercept(high)) for low, high in ordered]
+        self.defaults = defaults or self._defaults(ordered)
+        self.orders = self.defaults.orders
         matrices, shifts = zip(*(block.design.to_user() for block in blocks), strict=True)
         self._to_user = sparse.csr_array(sparse.block_diag(matrices))
         self._shift = np.concatenate(shifts)
-        self.priors = self._assign(priors, defaults)
+        assigned = {each.at: each for each in self._assign(priors)}
+        self.joint_priors = list(self._join(assigned))
+        joined = {at for joint in self.joint_priors for at in joint.at}
+        self.priors = [each for at, each in assigned.items() if at not in joined]
 
     def __len__(self) -> int:
         return len(self.labels)
+
+    def _defaults(self, ordered: Sequence[tuple[str, str]]) -> Defaults:
+        priors = {
+            self.slices[block.process, block.species].start + at: prior
+            for block in self.blocks
+            for at, prior in default_priors(block.design, block.intercept_prior, block.slope_scale).items()
+        }
+        return Defaults(priors, [self._ordering(low, high) for low, high in ordered])
+
+    def _ordering(self, low: str, high: str) -> Ordering:
+        """Group effects count too, or all the levels together could carry a predictor past the other."""
+        weights = {self._intercept(high): 1.0}
+        for block, term, start in self.terms():
+            if sign := {high: 1, low: -1}.get(block.process):
+                weights |= {start + at: sign * mean for at, mean in term.at_average_row().items()}
+        return Ordering(self._intercept(low), np.array(list(weights)), np.array(list(weights.values())))
+
+    def _join(self, assigned: Mapping[int, Assigned]) -> Iterator[JointPrior]:
+        """A factor's coefficients, or a plane's, share their default t prior unless the user has set one."""
+        for _, term, start in self.terms():
+            for slopes in term.slopes():
+                members = [assigned[at] for at in start + slopes.at]
+                if len(members) > 1 and all(
+                    each.prior.name == "StudentT" and not each.by_user for each in members
+                ):
+                    yield JointPrior(start + slopes.at, members[0].prior, slopes.levels)
 
     def _intercept(self, process: str) -> int:
         at = np.flatnonzero((self.table["process"] == process) & (self.roles == "intercept"))
@@ -103,15 +133,19 @@ class Parameters:
             )
         return int(at[0])
 
-    def _assign(self, priors: Mapping[str, Prior], defaults: list[Prior | None]) -> list[Assigned]:
+    def _assign(self, priors: Mapping[str, Prior]) -> list[Assigned]:
         assigned, matched = [], set()
         for at, (process, species, label, name, role) in enumerate(self.table.itertuples(index=False)):
-            default = defaults[at]
+            default = self.defaults.priors.get(at)
             if default is None:
                 continue
             terms = (label, label if role == "range" else name)
             fits = {key: specificity(key, process, species, terms, role not in FIXED_ROLES) for key in priors}
-            ranks = {key: rank for key, rank in fits.items() if rank is not None and role != "correlation"}
+            ranks = {
+                key: rank
+                for key, rank in fits.items()
+                if rank is not None and role not in ("correlation", "effect")
+            }
             matched |= set(ranks)
             best = [key for key, rank in ranks.items() if rank == max(ranks.values())]
             if len({priors[key] for key in best}) > 1:
@@ -133,9 +167,20 @@ class Parameters:
             for term, start in block.design.placed():
                 yield block, term, self.slices[block.process, block.species].start + start
 
+    def derived(self, working: np.ndarray) -> Iterator[tuple[tuple[str, str, str], int, np.ndarray]]:
+        """Each further row of a summary: its label, the position that it follows, and its draws."""
+        for block, term, start in self.terms():
+            for text, values in term.derived(working[:, start:]).items():
+                last_scale = start + sum(each.role == "scale" for each in term.parameters()) - 1
+                yield (block.process, block.species, text), last_scale, values
+
     def redrawn_positions(self, working: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """Positions that keep each draw's scalars, and have new standard normal deviates for effects."""
-        positions = np.where(self.is_effect, rng.normal(size=working.shape), working)
+        return np.where(self.is_effect, rng.normal(size=working.shape), self.scalar_positions(working))
+
+    def scalar_positions(self, working: np.ndarray) -> np.ndarray:
+        """The positions of every parameter that has a prior of its own. The others keep their values."""
+        positions = working.copy()
         for assigned in self.priors:
             inverse = {"real": np.positive, "positive": np.log, "correlation": np.arctanh}[assigned.support]
             positions[:, assigned.at] = inverse(working[:, assigned.at])
@@ -178,22 +223,7 @@ class Parameters:
         return np.ascontiguousarray(solver.solve((subjects - shift).T).T)
 
     def draw_positions(self, n: int, rng: np.random.Generator) -> np.ndarray:
-        """Draws from the prior, with the effects as standard normal deviates."""
-        kept = np.empty((0, len(self)))
-        for _ in range(_TRIES):
-            drawn = self._draw_unordered(n, rng)
-            kept = np.vstack(
-                [
-                    kept,
-                    drawn[np.all([np.ones(n), *(drawn[:, a] < drawn[:, b] for a, b in self.orders)], axis=0)],
-                ]
-            )
-            if len(kept) >= n:
-                return kept[:n]
-        low, high = self.table["process"][list(self.orders[0])]
-        raise InputError(f"The priors leave almost no chance that {low} is below {high}, as it must be.")
-
-    def _draw_unordered(self, n: int, rng: np.random.Generator) -> np.ndarray:
+        """Draws from the prior, heeding no ordering, with the effects as standard normal deviates."""
         subjects = rng.normal(size=(n, len(self)))
         for assigned in self.priors:
             if form := assigned.standard:
@@ -201,6 +231,8 @@ class Parameters:
             else:
                 values = assigned.prior.draw_with_pymc(n, rng)
                 subjects[:, assigned.at] = np.log(values) if assigned.support == "positive" else values
+        for joint in self.joint_priors:
+            subjects[:, joint.at] = joint.draw(n, rng)
         return self.position_of(subjects)
 
     def read(self, coefficients: "pd.Series | Mapping[tuple[str, str, str], float]") -> np.ndarray:
@@ -209,7 +241,10 @@ class Parameters:
             raise InputError("coefficients must be a Series or a dict, keyed by model.coefficients(survey).")
         positions = {label: at for at, label in enumerate(self.labels)}
         values = np.full(len(self), np.nan)
+        derived = {label for label, _, _ in self.derived(np.empty((0, len(self))))}
         for label, value in coefficients.items():
+            if label in derived:  # a summary holds these too
+                continue
             if label not in positions:
                 raise InputError(
                     f"The model has no coefficient {label!r}. model.coefficients(survey) lists the labels, "

@@ -39,35 +39,41 @@ class Governing(Term):
 
 @dataclass
 class Pooling(Governing):
-    """An sd for each fixed column. The community's coefficients stand just before it, and the species' after."""
+    """A scale for each contrast. The community's coefficients stand just before it, and the species' after."""
 
-    labels: list[str]
-    is_intercept: list[bool]
+    own: Fixed  # the columns that each species has
     means: np.ndarray  # species by own column by community's column
     stride: int  # how many parameters a species has
 
     def parameters(self) -> list[Parameter]:
-        priors = (INTERCEPT_SPREAD_PRIOR if each else SLOPE_SPREAD_PRIOR for each in self.is_intercept)
         return [
-            Parameter(f"{text}.sd", f"{text}.sd", "scale", prior)
-            for text, prior in zip(self.labels, priors, strict=True)
+            Parameter(
+                each.name + self.own.scale_suffix(each),
+                f"{each.name}.sd",
+                "scale",
+                INTERCEPT_SPREAD_PRIOR if each.is_intercept else SLOPE_SPREAD_PRIOR,
+            )
+            for each in self.own.contrasts
         ]
+
+    def derived(self, working: np.ndarray) -> dict[str, np.ndarray]:
+        return {f"{text}.sd": values for text, values in self.own.other_spreads(working).items()}
 
     def spreads(self) -> list[Spread]:
         n_species, n_own, n_shared = self.means.shape
         species, column = np.indices((n_species, n_own)).reshape(2, -1)
         mean = self.means.reshape(-1, n_shared), np.arange(-n_shared, 0)
-        return [
-            Spread(Rule.SCALED, n_own + species * self.stride + column, column, anchor=mean, is_mean=True)
-        ]
+        at = len(self.own.contrasts) + species * self.stride + column
+        return [Spread(Rule.SCALED, at, self.own.contrast_of[column], anchor=mean, is_mean=True)]
 
 
 @dataclass
 class Horseshoe(Governing):
-    """The regularised horseshoe (Piironen and Vehtari 2017): a global scale, and a local one for each target."""
+    """The regularised horseshoe (Piironen and Vehtari 2017): a global scale, and a local one a contrast."""
 
-    labels: list[str]  # of the targets
-    targets: np.ndarray  # their positions, counted from the end of this term
+    labels: list[str]  # of the local scales
+    targets: np.ndarray  # the coefficients' positions, counted from the end of this term
+    local_of: np.ndarray  # each target's local scale
 
     def parameters(self) -> list[Parameter]:
         local = (
@@ -76,21 +82,29 @@ class Horseshoe(Governing):
         return [Parameter("horseshoe.sd", "horseshoe", "scale", GLOBAL_PRIOR), *local]
 
     def spreads(self) -> list[Spread]:
-        n = len(self.targets)
-        return [Spread(Rule.HORSESHOE, 1 + n + self.targets, 0, 1 + np.arange(n), SLAB_SD**-2)]
+        return [
+            Spread(Rule.HORSESHOE, 1 + len(self.labels) + self.targets, 0, 1 + self.local_of, SLAB_SD**-2)
+        ]
 
 
 def with_horseshoe(designs: Mapping[str, Design]) -> dict[str, Design]:
     """Designs by species key, with their fixed coefficients under a horseshoe, which comes first as "all"."""
     labels: list[str] = []
     targets: list[int] = []
+    local_of: list[int] = []
     start = 0
     for key, design in designs.items():
-        labels += [f"{key}/{text}" for text in design.fixed.labels]
+        local_of += list(len(labels) + design.fixed.contrast_of)
+        labels += [f"{key}/{each.name}" for each in design.fixed.contrasts]
         targets += range(start, start + len(design.fixed.labels))
         start += len(design.parameters())
     horseshoe = Horseshoe(
-        "horseshoe", Variables(), np.ones(1 + len(labels)), labels, np.array(targets, dtype=int)
+        "horseshoe",
+        Variables(),
+        np.ones(1 + len(labels)),
+        labels,
+        np.array(targets, dtype=int),
+        np.array(local_of, dtype=int),
     )
     nothing = Fixed.learn(read_formula("~ 0"), pd.DataFrame(index=[0]), np.ones(1, dtype=bool))
     return {"all": Design("horseshoe", [nothing, horseshoe])} | {

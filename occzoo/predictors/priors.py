@@ -184,7 +184,13 @@ def same_term(typed: str, name: str) -> bool:
 
 def specificity(key: str, process: str, species: str, terms: tuple[str, str], named_only: bool) -> int | None:
     """How closely a key of the priors fits a coefficient with this (label, term), or None if it does not."""
-    key_process, key_species, key_term = (*(part.strip() for part in key.split("/", 2)), "*", "*")[:3]
+    key_process, _, rest = (part.strip() for part in key.partition("/"))
+    # A species' name may hold slashes, and so may a term.
+    parts, length = (
+        [part.strip() for part in rest.split("/")],
+        1 if rest.startswith("*") else species.count("/") + 1,
+    )
+    key_species, key_term = "/".join(parts[:length]) or "*", "/".join(parts[length:]) or "*"
     key_species = "|".join(
         ":".join(sorted(map(str.strip, side.split(":")))) for side in key_species.split("|")
     )

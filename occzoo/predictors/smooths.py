@@ -6,12 +6,13 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from occzoo.predictors.conditioning import bulk_weights, is_indicator
 from occzoo.predictors.expressions import Variables
 from occzoo.predictors.priors import Prior
 from occzoo.predictors.smooth_options import Options
 from occzoo.predictors.splines import Cubic, Radial, Spline, Tensor
 from occzoo.predictors.syntax import Call, label, names, parse
-from occzoo.predictors.terms import Columns, Parameter, Rule, Spread, Term
+from occzoo.predictors.terms import Columns, Parameter, Rule, Slopes, Spread, Term
 
 # On the root mean square, over the fitted rows, of the curved part of the function.
 SCALE_PRIOR = Prior("HalfNormal", sigma=2)
@@ -29,6 +30,7 @@ class Smooth(Term):
     combinations: np.ndarray
     sizes: np.ndarray  # by which each column is divided in working units
     shares: np.ndarray  # as in Spline
+    by_origin: float = 0.0  # the value of a numeric `by` at which the term vanishes
 
     @classmethod
     def learn(cls, call: Call, frame: pd.DataFrame, taken: list[np.ndarray]) -> list["Smooth"]:
@@ -52,7 +54,9 @@ class Smooth(Term):
                 for at, level in enumerate(levels)
             ]
         else:
-            smooths = [replace(plain, name=f"{plain.name}:{label(by)}", by=str(by))]
+            w = variables.numbers(by, frame, plain.name)
+            origin = 0.0 if is_indicator(w) else float(bulk_weights([w], len(w)) @ w)
+            smooths = [replace(plain, name=f"{plain.name}:{label(by)}", by=str(by), by_origin=origin)]
         for smooth in smooths:
             weight = smooth.weight(frame)
             if len(np.unique(points[weight != 0], axis=0)) <= spline.unpenalised.shape[1]:
@@ -85,7 +89,7 @@ class Smooth(Term):
             return (self.variables.known_codes(parse(self.by), frame, self.by_levels) == self.level).astype(
                 float
             )
-        return self.variables.numbers(parse(self.by), frame, self.name)
+        return self.variables.numbers(parse(self.by), frame, self.name) - self.by_origin
 
     def points(self, frame: pd.DataFrame) -> np.ndarray:
         return np.column_stack(
@@ -101,13 +105,21 @@ class Smooth(Term):
             *(Parameter(f"{self.name}[{at + 1}]", self.name, "effect") for at in range(len(self.sizes))),
         ]
 
-    def spreads(self) -> list[Spread]:
+    def _straight_and_curved(self) -> list[np.ndarray]:
         n_scales, n_curved = self.shares.shape
-        straight, curved = np.split(n_scales + np.arange(len(self.sizes)), [len(self.sizes) - n_curved])
-        rule = (
-            Spread(Rule.SCALED, curved) if n_scales == 1 else Spread(Rule.TENSOR, curved, 0, 1, *self.shares)
-        )
-        return [Spread(Rule.UNIT, straight), rule]
+        return np.split(n_scales + np.arange(len(self.sizes)), [len(self.sizes) - n_curved])
+
+    def slopes(self) -> list[Slopes]:
+        straight = self._straight_and_curved()[0]
+        return [Slopes(straight)] if len(straight) else []
+
+    def spreads(self) -> list[Spread]:
+        curved = self._straight_and_curved()[1]
+        return [
+            Spread(Rule.SCALED, curved)
+            if len(self.shares) == 1
+            else Spread(Rule.TENSOR, curved, 0, 1, *self.shares)
+        ]
 
     def columns(self, frame: pd.DataFrame) -> Columns:
         values = self.basis(self.points(frame)) @ self.combinations * self.weight(frame)[:, None]

@@ -50,7 +50,6 @@ class Parameter:
 class Rule(IntEnum):
     """How an effect's prior sd follows from the parameters `first` and `second`, and the numbers a, b and c."""
 
-    UNIT = 0  # 1
     SCALED = 1  # first
     TENSOR = 2  # (a / first^2 + b / second^2)^-1/2
     MATERN = 3  # first exp(a) second^-3/2 (12 / second^2 + b)^-c
@@ -71,6 +70,14 @@ class Spread:
     # An effect-by-parameter matrix, and those parameters: what the effects trade off against in the posterior.
     anchor: tuple[np.ndarray, np.ndarray] | None = None
     is_mean: bool = False  # whether that is also their prior mean
+
+
+@dataclass(frozen=True)
+class Slopes:
+    """Coefficients that together make one effect, and so take one share of the default prior for slopes."""
+
+    at: np.ndarray
+    levels: np.ndarray | None = None  # as in JointPrior
 
 
 @dataclass(frozen=True)
@@ -108,8 +115,19 @@ class Term(ABC):
     def inputs(self) -> dict[str, list[str]]:
         """The data columns that each named part of the term reads."""
 
+    def slopes(self) -> list[Slopes]:
+        return []
+
     def spreads(self) -> list[Spread]:
         return []
+
+    def at_average_row(self) -> dict[int, float]:
+        """The mean of each working column that is not centred, apart from an intercept."""
+        return {}
+
+    def derived(self, working: np.ndarray) -> dict[str, np.ndarray]:
+        """Further rows for the summary, by label, from draws of the term's working parameters."""
+        return {}
 
     def correlations(self) -> list[Correlated]:
         return []

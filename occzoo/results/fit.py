@@ -10,10 +10,11 @@ import pandas as pd
 
 from occzoo.errors import listing, warn
 from occzoo.inference.batches import Batch, InProcess
-from occzoo.inference.diagnostics import sampling_problems
+from occzoo.inference.diagnostics import sampling_problems, several_modes
 from occzoo.inference.sampling import Draws, sample
 from occzoo.inference.settings import Settings
 from occzoo.predictors.parameters import label_index
+from occzoo.results.influence import prior_notices
 from occzoo.results.interactions import interaction_table
 from occzoo.results.latent import abundance_table, presence_table, richness_table, state_probabilities
 from occzoo.results.prediction import Given, Groups, Predictions, Species, find_quantity
@@ -75,13 +76,15 @@ class Fit:
         return smoothness(self.bound, self.working)
 
     def _summarise(self, shown: np.ndarray) -> pd.DataFrame:
-        """The parameters at these positions, with each smooth's edf after its scale."""
+        """The parameters at these positions, with each term's derived rows after its scales."""
         values, labels = self.draws.values, self.bound.parameters.labels
-        edf = [smooth.edf.reshape(*values.shape[:2], 1) for smooth in self._smoothness]
-        names = [*labels[shown], *((*smooth.key, f"{smooth.term.name}.edf") for smooth in self._smoothness)]
-        order = np.argsort([*shown, *(smooth.after + 0.5 for smooth in self._smoothness)])
+        derived = [((*each.key, f"{each.term.name}.edf"), each.after, each.edf) for each in self._smoothness]
+        derived += self.bound.parameters.derived(self.working)
+        names = [*labels[shown], *(label for label, _, _ in derived)]
+        order = np.argsort([*shown, *(after + 0.5 for _, after, _ in derived)], kind="stable")
+        further = [draws.reshape(*values.shape[:2], 1) for _, _, draws in derived]
         index = label_index(pd.DataFrame(names).iloc[order])
-        return summary_table(np.concatenate([values[..., shown], *edf], axis=-1)[..., order], index)
+        return summary_table(np.concatenate([values[..., shown], *further], axis=-1)[..., order], index)
 
     @cached_property
     def _summary(self) -> pd.DataFrame:
@@ -103,10 +106,12 @@ class Fit:
     @cached_property
     def warnings(self) -> list[str]:
         """What to know before trusting this fit. Empty when all is well."""
-        sampling = sampling_problems(self.draws, self._summary)
+        parameters = self.bound.parameters
         return [
-            *sampling,
-            *self.model.notices(self.bound),
+            *sampling_problems(self.draws, self._summary, parameters),
+            *several_modes(self.draws, parameters),
+            *self.model.notices(self.bound, self.working),
+            *prior_notices(parameters, self.working),
             *small_bases(self.bound, self.working, self._smoothness),
         ]
 

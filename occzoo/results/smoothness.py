@@ -31,13 +31,14 @@ def smoothness(bound: BoundModel, working: np.ndarray) -> list[Smoothness]:
         return []
     coefficients, found = bound.likelihood.coefficients, []
     function = Function(bound.likelihood.sections(), coefficients.working, coefficients.d_working)
-    positions = bound.parameters.redrawn_positions(working, np.random.default_rng(0))
-    log_sd, effects = coefficients.log_spreads(positions), coefficients.hierarchy.effects.at
+    positions = bound.parameters.scalar_positions(working)
+    spreads = np.ones(working.shape)  # that of a straight part hardly matters
+    spreads[:, coefficients.hierarchy.effects.at] = np.exp(coefficients.log_spreads(positions))
     for block, term, start in smooths:
         assert isinstance(term, Smooth)
         at = start + len(term.shares) + np.arange(len(term.sizes))
         root = _curvature_root(function, working[:: -(-len(working) // _DRAWS_FOR_CURVATURE)], at)
-        sds, edf = np.exp(log_sd[:, np.searchsorted(effects, at)]), np.empty(len(working))
+        sds, edf = spreads[:, at], np.empty(len(working))
         for rows in np.array_split(np.arange(len(working)), 1 + len(working) * len(at) ** 2 // 2**21):
             scaled = root * sds[rows, None, :]
             inverse = np.linalg.inv(np.eye(len(at)) + scaled @ scaled.swapaxes(1, 2))

@@ -15,13 +15,14 @@ from occzoo.files import write_file
 from occzoo.inference.sampling import Draws
 from occzoo.inference.settings import Settings
 from occzoo.predictors.encoding import decode, encode
+from occzoo.results import format1
 from occzoo.results.datatree import as_datatree, by_process
 from occzoo.results.fit import Fit
 from occzoo.survey import Survey
 from occzoo.zoo.binding import BoundModel
 from occzoo.zoo.catalogue import model_class, require_catalogued
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 # What HDF5 and xarray raise on a file that is cut short or partly blank.
 _UNREADABLE = (OSError, ValueError, LookupError, RuntimeError, TypeError, AttributeError)
 
@@ -57,6 +58,7 @@ def _content(fit: Fit) -> memoryview:
         "survey": fit.survey.to_state(),
         "designs": designs,
         "predictors": [[*key, shared[id(design)]] for key, design in fit.bound.designs.items()],
+        "defaults": fit.bound.parameters.defaults,
         "settings": asdict(fit.draws.settings),
     }
     arrays: list[np.ndarray] = []
@@ -82,30 +84,31 @@ def load(path: str | Path) -> Fit:
     version = tree.attrs.get("occzoo_format")
     if version is None:
         raise InputError(f"{str(path)!r} is a netCDF file, but not one that fit.save wrote.")
-    if version != FORMAT_VERSION:
+    if version not in range(1, FORMAT_VERSION + 1):
         raise InputError(
             f"{str(path)!r} was saved by occzoo {tree.attrs.get('occzoo_version')} in format {version}, "
-            f"and this occzoo reads format {FORMAT_VERSION}. Upgrade occzoo."
+            f"and this occzoo reads formats up to {FORMAT_VERSION}. Upgrade occzoo."
         )
     try:
         if "checksum" in tree.attrs and tree.attrs["checksum"] != _checksum(tree):
             raise ValueError("its numbers are not those that were saved")
-        return _rebuild(tree)
+        return _rebuild(tree, version)
     except (LookupError, TypeError, ValueError) as error:
         raise InputError(f"The fit in {str(path)!r} is damaged ({error}). Copy or save it again.") from error
 
 
-def _rebuild(tree: xr.DataTree) -> Fit:
+def _rebuild(tree: xr.DataTree, version: int) -> Fit:
     group, posterior = tree.children["occzoo"].to_dataset(), tree.children["posterior"].to_dataset()
     arrays = [group[f"array_{at}"].values for at in range(len(group.data_vars) - 1)]
-    saved = decode(json.loads(group["description"].values.tobytes()), arrays)
+    upgrade = format1.upgrade_fields if version == 1 else lambda _, fields: fields
+    saved = decode(json.loads(group["description"].values.tobytes()), arrays, upgrade)
     designs = {(process, species): saved["designs"][at] for process, species, at in saved["predictors"]}
-    bound = BoundModel(
-        model_class(saved["kind"])(**saved["model"]), Survey.from_state(saved["survey"]), designs
-    )
+    model, survey = model_class(saved["kind"])(**saved["model"]), Survey.from_state(saved["survey"])
+    model, defaults = format1.upgrade(model, survey, designs) if version == 1 else (model, saved["defaults"])
+    bound = BoundModel(model, survey, designs, defaults)
     settings = Settings(**saved["settings"])
     values = np.empty((settings.chains, settings.draws, len(bound.parameters)))
-    for process, (at, names) in by_process(bound.parameters).items():
-        values[..., at] = posterior[process].sel({f"{process}_term": names}).values
+    for process, (at, _) in by_process(bound.parameters).items():
+        values[..., at] = posterior[process].values
     statistics = {str(name): column.values for name, column in tree["sample_stats"].data_vars.items()}
     return Fit(bound, Draws(values, statistics, settings))

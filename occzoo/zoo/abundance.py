@@ -2,10 +2,13 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from occzoo.likelihood.observations.individuals import AnyIndividual, BinomialCounts
 from occzoo.likelihood.states.abundance import MIXTURES, Abundance
 from occzoo.predictors.priors import Prior
 from occzoo.survey import Survey
+from occzoo.zoo.binding import BoundModel
 from occzoo.zoo.keys import Formulas
 from occzoo.zoo.model import Model
 from occzoo.zoo.quantities import of_the_state
@@ -18,6 +21,10 @@ INDIVIDUAL = Process(
 )
 DISPERSION_PRIOR = Prior("Normal", mu=0.5, sigma=1.5)
 DISPERSION = "The log of the negative binomial's size: the smaller it is, the more the counts vary."
+_NOISE, _MOST_INFLATION = (
+    0.5,
+    0.15,
+)  # a common sd of detection's logit between visits; the share that may be its doing
 QUANTITIES: Quantities = {
     "abundance": of_the_state(
         "Expected abundance", lambda state, eta: state.mean(eta)[None], probability=False
@@ -82,3 +89,38 @@ class NMixture(Model):
             survey, "abundance", *self.given("dispersion", "zero_inflation"), "detection"
         )
         return [Component(survey.species, Abundance(self.mixture), state, BinomialCounts(), [p])]
+
+    def notices(self, bound: BoundModel, working: np.ndarray) -> list[str]:
+        """Under a Poisson, check() finds noisy detection. A negative binomial fits it well, with too many animals."""
+        notices = super().notices(bound, working)
+        if self.mixture == "negative_binomial" and _inflation_by_noise(bound, working) > _MOST_INFLATION:
+            each = ":".join(["site", *["season"] * bool(bound.survey.seasons), "visit"])
+            notices.append(
+                "These counts cannot tell many animals seldom seen from fewer whose detection varies between visits. "
+                "If it varies more than the detection formula says, abundance is too high, and no check shows it. "
+                f"Add (1|{each}) to that formula for intervals that allow for this."
+            )
+        return notices
+
+
+def _inflation_by_noise(bound: BoundModel, working: np.ndarray) -> float:
+    """Roughly the share of the estimated abundance that unmodelled noise in detection would account for.
+
+    Noise adds N (N - 1) var(p) to a count's variance, which the model reads as a lower p.
+    """
+    (component,) = bound.components
+    (detection,) = component.observation_predictors
+    used = bound.used(detection)
+    if bound.designs[detection.key].has_intercept_for_each(
+        np.flatnonzero(used), bound.frame(detection)[used]
+    ):
+        return 0.0
+    n, draws = component.state.states, working[:: -(-len(working) // 50)]
+    moments = [
+        bound.likelihood.expected(part, draws, np.hstack([n, n * (n - 1)])).mean(axis=0)
+        for (part,) in bound.likelihood.blocks
+    ]
+    by_unit = np.concatenate(moments, axis=2).transpose(2, 1, 0).reshape(-1, 2)
+    animals, pairs = by_unit[bound.unit_of_visit[used]].sum(axis=0)
+    missed = 1 - bound.survey.y[used].sum() / animals
+    return float(pairs / animals * (missed * _NOISE) ** 2)

@@ -11,6 +11,7 @@ import pandas as pd
 
 from occzoo.errors import InputError
 from occzoo.likelihood.processes import Visits
+from occzoo.predictors.defaults import Defaults
 from occzoo.predictors.design import Design
 from occzoo.predictors.expressions import BadRow
 from occzoo.predictors.parameters import Block, Parameters
@@ -49,7 +50,14 @@ def row_kinds(columns: Sequence[Any], n_rows: int) -> np.ndarray:
 class BoundModel:
     """Units run as in the survey's grid: site by site, the slot (season, or sub-unit) changing fastest."""
 
-    def __init__(self, model: "Model", survey: Survey, designs: Mapping[Key, Design] | None = None) -> None:
+    def __init__(
+        self,
+        model: "Model",
+        survey: Survey,
+        designs: Mapping[Key, Design] | None = None,
+        defaults: Defaults | None = None,
+    ) -> None:
+        """A saved fit brings its own `designs` and `defaults`."""
         if not isinstance(survey, Survey):
             raise InputError(f"Expected a Survey, not a {type(survey).__name__}. oz.read_survey makes one.")
         self.model, self.survey = model, survey
@@ -72,9 +80,9 @@ class BoundModel:
         self.designs = dict(designs) if designs is not None else model.learn(self)
         blocks = []
         for key, design in self.designs.items():
-            tuning = (p.prior_scale, p.prior_centre) if (p := self.predictors.get(key)) else ()
-            blocks.append(Block(*key, design, *model.processes[key[0]].default_priors(*tuning)))
-        self.parameters = Parameters(blocks, as_prior_table(model.priors), model.ordered)
+            scale, centre = (p.prior_scale, p.prior_centre) if (p := self.predictors.get(key)) else (1.0, 0.0)
+            blocks.append(Block(*key, design, model.processes[key[0]].intercept_prior(scale, centre), scale))
+        self.parameters = Parameters(blocks, as_prior_table(model.priors), model.ordered, defaults)
 
     def __getstate__(self) -> dict[str, Any]:
         """Without the likelihood, and without what is keyed by this process's object ids."""
@@ -107,7 +115,8 @@ class BoundModel:
         if self.largest_state:
             if (count := int(np.nanmax(self.survey.y, initial=0))) > MOST_COUNTED:
                 raise InputError(
-                    f"A count of {count:,} passes the limit of {MOST_COUNTED:,} for a model of abundance."
+                    f"A count of {count:,} passes the limit of {MOST_COUNTED:,} for a model of abundance. If it is a "
+                    "typing error, correct it; if these are photos or calls, use CountDetection."
                 )
             largest = max(largest, count * 3 // 2 + 20)
             self.components = [replace(each, state=each.state.up_to(largest)) for each in self.components]
@@ -125,6 +134,27 @@ class BoundModel:
     def require_estimable(self) -> None:
         self.require_records()
         self.require_distinct_columns()
+        self._require_linked_seasons()
+
+    def _require_linked_seasons(self) -> None:
+        """A site's seasons are alike. Counted as separate sites, they make idle covariates look certain."""
+        if self.model.links_seasons or self.model.independent_seasons:
+            return
+        leading = next(iter(self.model.processes))
+        for predictor in (each for each in self.predictors.values() if each.process == leading):
+            used = self.used(predictor)
+            sites, frame = self.sites_of_rows(predictor)[used], self.frame(predictor)[used]
+            repeated = np.bincount(sites).max(initial=0) > self._repeats(predictor)
+            if repeated and not self.designs[predictor.key].has_intercept_for_each(sites, frame):
+                whose = f" of {predictor.species!r}" * (
+                    len(self.components) > 1 or len(self.survey.species) > 1
+                )
+                raise InputError(
+                    f"Sites were surveyed in several seasons, and {type(self.model).__name__} would count each season "
+                    f"as a new site, which overstates the evidence. Add (1|site) to the {leading} formula{whose}, "
+                    "use a dynamic model, choose one season with survey.select(seasons=), or pass "
+                    "independent_seasons=True to the model to accept each site and season as a state of its own."
+                )
 
     def require_distinct_columns(self) -> None:
         for (process, species), design in self.designs.items():

@@ -109,8 +109,8 @@ def _pooled(bound: BoundModel, members: list[Predictor], whole: Formula) -> tupl
                 for each in members
             ]
         )
-    units, stride = np.diag(own.fixed.conditioning), len(own.parameters())
-    pooling = Pooling("pooling", Variables(), units, own.fixed.labels, own.fixed.is_intercept, means, stride)
+    units = np.array([contrast.unit for contrast in own.fixed.contrasts])
+    pooling = Pooling("pooling", Variables(), units, own.fixed, means, len(own.parameters()))
     return Design(whole.text, [fixed, pooling]), own.governed()
 
 

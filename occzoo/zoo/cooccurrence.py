@@ -90,7 +90,7 @@ class Cooccurrence(Model):
         return SINGLE_DETECTIONS if self.detection_model == "joint" else DETECTIONS
 
     @property
-    def has_minor_modes(self) -> bool:
+    def has_several_modes(self) -> bool:
         # An unseen species can stand for the sites where another is seen often, or for those where it is not.
         return self.detection_model == "directional"
 
@@ -150,7 +150,7 @@ class Cooccurrence(Model):
             return JointDetection(len(group), [mask(each) for each in members])
         return Detection(len(group), [(each[0], each[1]) for each in members[len(group) :]])
 
-    def notices(self, bound: BoundModel) -> list[str]:
+    def notices(self, bound: BoundModel, working: np.ndarray) -> list[str]:
         apart: dict[str, list[str]] = {}
         for predictor in (p for p in bound.predictors.values() if len(p.members) > 1):
             seen = bound.records(predictor.members) > 0
@@ -159,7 +159,7 @@ class Cooccurrence(Model):
                 seen = np.array([np.bincount(bound.unit_of_visit, column) > 0 for column in seen.T]).T
             if not seen.all(axis=1).any():
                 apart.setdefault("on one visit" if by_visit else "at one site", []).append(predictor.species)
-        return super().notices(bound) + [
+        return super().notices(bound, working) + [
             f"{listing(dict.fromkeys(keys))}: never seen together {where} (0 co-detections), "
             "so the prior drives the size of this interaction."
             for where, keys in apart.items()

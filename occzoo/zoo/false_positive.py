@@ -15,9 +15,9 @@ from occzoo.zoo.structure import Component, Process
 class FalsePositive(Model):
     """One species that is sometimes recorded where it is absent (Royle and Link 2006; Miller et al. 2011).
 
-    With `certainty`, y is 1 for an uncertain detection and 2 for a certain one, which is never false. Without
-    it, the average visit must be likelier to detect where the species is than where it is not; else the two
-    states could swap names.
+    With `certainty`, y is 1 for an uncertain detection and 2 for a certain one, which is never false. The
+    average visit must be likelier to detect where the species is than where it is not; else the two states could
+    swap names.
     """
 
     occupancy: Formulas = "~ 1"
@@ -42,7 +42,11 @@ class FalsePositive(Model):
 
     @property
     def ordered(self) -> list[tuple[str, str]]:
-        return [] if self.given("certainty") else [("false_positive", "detection")]
+        return [("false_positive", "detection")]
+
+    @property
+    def has_several_modes(self) -> bool:
+        return True
 
     def components(self, survey: Survey) -> list[Component]:
         psi, *seen = self.one_species(

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from occzoo.errors import InputError, listing
+from occzoo.predictors.defaults import slope_prior
 from occzoo.predictors.design import Design
 from occzoo.predictors.formula import read_formula
 from occzoo.predictors.priors import Priors, as_prior_table
@@ -33,6 +34,7 @@ type CoefficientValues = pd.Series | Mapping[tuple[str, str, str], float]
 class Model(ABC):
     priors: Priors = field(default=None, kw_only=True)
     effort: bool = field(default=True, kw_only=True)
+    independent_seasons: bool = field(default=False, kw_only=True)
 
     kind: ClassVar[str]  # the name in specs and saved fits
     processes: ClassVar[dict[str, Process]]
@@ -40,9 +42,13 @@ class Model(ABC):
     quantities: ClassVar[Quantities] = {}
 
     @property
-    def has_minor_modes(self) -> bool:
-        """Whether the posterior tends to have peaks of no weight, in which a chain can stick."""
+    def has_several_modes(self) -> bool:
+        """Whether the posterior tends to have separate peaks, in which a chain can stick."""
         return False
+
+    @property
+    def links_seasons(self) -> bool:
+        return any(process.slots != "surveyed" for process in self.processes.values())
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "priors", as_prior_table(self.priors))
@@ -50,6 +56,10 @@ class Model(ABC):
             raise InputError(
                 f"effort must be True or False, not {self.effort!r}. Name the column in read_survey."
             )
+        if not isinstance(self.independent_seasons, bool):
+            raise InputError(f"independent_seasons must be True or False, not {self.independent_seasons!r}.")
+        if self.independent_seasons and self.links_seasons:
+            raise InputError(f"{type(self).__name__} links the seasons. Leave out independent_seasons=True.")
         for process in self.processes:
             formulas = getattr(self, process)
             if isinstance(formulas, Mapping):
@@ -79,8 +89,8 @@ class Model(ABC):
         """The designs, in the order of their parameters. Those that govern others come before them."""
         return bound.learn_each()
 
-    def notices(self, bound: BoundModel) -> list[str]:
-        """What the data cannot tell this model, whatever the sampler does."""
+    def notices(self, bound: BoundModel, working: np.ndarray) -> list[str]:
+        """What the data cannot tell this model, whatever the sampler does. `working` holds the draws."""
         survey, notices = bound.survey, []
         if unseen := [
             name or "The species"
@@ -196,16 +206,14 @@ class Model(ABC):
         rows = [
             (name if not isinstance(value, dict) else f"{name}[{key}]", text)
             for name, value in settings.items()
-            if value not in (None, "default")
+            if value not in (None, False, "default")
             for key, text in (value.items() if isinstance(value, dict) else [("", value)])
         ]
         rows += [] if effort else [("effort", "ignored")]
         rows += [(f"prior[{key}]", prior) for key, prior in priors.items()]
         if "*" not in priors:
-            defaults = (self.processes[name].default_priors() for name in self.given(*self.processes))
-            average, column = (
-                " or ".join(dict.fromkeys(map(str, kind))) for kind in zip(*defaults, strict=True)
-            )
-            rows.append(("default priors", f"{average} at the average site; {column} a standardised column"))
+            defaults = (str(self.processes[name].intercept_prior()) for name in self.given(*self.processes))
+            rows.append(("default priors", f"{' or '.join(dict.fromkeys(defaults))} at the average site"))
+            rows.append(("", f"{slope_prior(1, 1)} shared between the standardised terms"))
         width = max(len(name) for name, _ in rows)
         return "\n".join([type(self).__name__, *(f"  {name:<{width}}  {value}" for name, value in rows)])

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
+from occzoo.errors import InputError
 from occzoo.likelihood.coefficients import Coefficients
 from occzoo.survey import Survey
 from occzoo.zoo.binding import BoundModel, level_ids
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
     from occzoo.zoo.model import CoefficientValues
 
 _CELLS_AT_ONCE = 2**21
+_TRIES = 1000
 
 
 @dataclass(frozen=True)
@@ -27,7 +29,17 @@ class Truth:
 
 def draw_from_prior(bound: BoundModel, n: int, rng: np.random.Generator) -> np.ndarray:
     """Draw-by-parameter working coefficients."""
-    return Coefficients(bound.parameters).unfold(bound.parameters.draw_positions(n, rng))
+    parameters = bound.parameters
+    coefficients, kept = Coefficients(parameters), np.empty((0, len(parameters)))
+    for _ in range(_TRIES):
+        drawn = coefficients.unfold(parameters.draw_positions(n, rng))
+        kept = np.vstack(
+            [kept, drawn[np.all([np.ones(n), *(each.holds(drawn) for each in parameters.orders)], 0)]]
+        )
+        if len(kept) >= n:
+            return kept[:n]
+    low, high = bound.model.ordered[0]
+    raise InputError(f"The priors leave almost no chance that {low} is below {high}, as it must be.")
 
 
 def true_values(

@@ -26,14 +26,17 @@ class Process:
     prior: Prior | None = None  # at the average site, where the link's usual one would not suit
     subject: str = ""  # what it is about, where processes of this name usually mean something else
 
-    def default_priors(self, scale: float = 1.0, centre: float = 0.0) -> tuple[Prior, Prior]:
-        """For the predictor at the average site, and for each conditioned column."""
-        usual = (
+    def intercept_prior(self, scale: float = 1.0, centre: float = 0.0) -> Prior:
+        """The default for the predictor at the average site."""
+        if self.prior:
+            return self.prior
+        if self.link == "identity":  # a log odds ratio, which may be large even where most others are not
+            return Prior("StudentT", nu=4, sigma=1.5 * scale)
+        return (
             Prior("Normal", mu=centre, sigma=2)
             if self.link == "log"
             else Prior("Logistic", mu=centre, s=scale)
         )
-        return self.prior or usual, Prior("Normal", mu=0, sigma=scale)
 
 
 @dataclass(frozen=True)

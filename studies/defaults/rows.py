@@ -25,6 +25,7 @@ class Row:
     idle: bool = False  # its terms have no effect, and must not bias mean occupancy
     identifiable: bool = True
     reason: str = ""  # why not
+    says: str = "prior drives"  # words of the warning by which a fit owns up
 
 
 def chance(probability, **slopes):
@@ -398,13 +399,14 @@ def animals(mean, detection, **options):
     return partial(sim.individuals, abundance=expected(mean, forest=0.015), detection=detection, **options)
 
 
-def overdispersed(name, visit_columns, detection, formula):
+def overdispersed(name, visit_columns, detection, formula, **more):
     return Row(
         f"N-mixture, negative binomial, {name}",
         Plan(60, 4, [c.forest], visit_columns),
         animals(3, detection, size=2),
         oz.NMixture("~ forest", formula, mixture="negative_binomial"),
         [ABUNDANCE, ABUNDANCE_FOREST],
+        **more,
     )
 
 
@@ -435,7 +437,7 @@ NUMBERS = [
     ),
     overdispersed("detection by wind", [c.wind], chance(0.45, wind=-0.1), "~ wind"),
     overdispersed("detection by visit", [c.visit_effect], chance(0.45, visit_effect=0.5), "~ (1|visit)"),
-    overdispersed("unmodelled noise in detection", [c.noise], chance(0.45, noise_effect=0.5), "~ 1"),
+    overdispersed("noise in detection", [c.noise], chance(0.45, noise_effect=0.5), "~ (1|site:visit)"),
 ]
 
 
@@ -533,6 +535,15 @@ UNIDENTIFIABLE = [
         [ABUNDANCE],
         identifiable=False,
         reason="repeat counts are all but uncorrelated, so only the product of abundance and detection shows",
+    ),
+    overdispersed(
+        "noise left out",
+        [c.noise],
+        chance(0.45, noise_effect=0.5),
+        "~ 1",
+        identifiable=False,
+        reason="more animals, each seen less often, give the same counts",
+        says="cannot tell",
     ),
     Row(
         "Interaction of two rare species",

@@ -9,7 +9,6 @@ from benchmarks.pages import markdown_table
 LEAST_COVERAGE = 0.85
 LEAST_OVERALL_COVERAGE = 0.90
 MOST_IDLE_BIAS = 0.10
-PRIOR_DRIVES = "prior drives"
 
 
 class Scored(NamedTuple):
@@ -48,8 +47,8 @@ def unfitted(records):
 
 def shortfalls(row, records):
     """Each way in which this row misses the study's bar."""
-    if not row.identifiable and (said := share_warned(records, PRIOR_DRIVES)) <= 0.5:
-        yield f"only {said:.0%} of fits say that the prior drives them"
+    if not row.identifiable and (said := share_warned(records, row.says)) <= 0.5:
+        yield f"only {said:.0%} of fits say {row.says!r}"
     for quantity in row.quantities:
         _, bias, coverage = scored(quantity, records)
         if row.identifiable and coverage < LEAST_COVERAGE:
@@ -72,7 +71,7 @@ def _lines(row, records):
     """A line a quantity. The first also has what belongs to the whole row."""
     lost = "".join(f"; {count} {kind}" for kind, count in unfitted(records).items() if count)
     before = {"Case": row.name + " †" * (not row.identifiable), "Design": f"{row.plan}{lost}"}
-    after = {"Prior drives": f"{share_warned(records, PRIOR_DRIVES):.0%}"}
+    after = {"Warned": f"{share_warned(records, row.says):.0%}"}
     for quantity in row.quantities:
         yield before | _figures(quantity, records) | after
         before, after = dict.fromkeys(before, ""), dict.fromkeys(after, "")
@@ -81,7 +80,7 @@ def _lines(row, records):
 def progress_lines(row, records):
     seconds = [record["seconds"] for record in records]
     yield f"{row.name}: {sum(seconds):.1f} CPU s, median {median(seconds):.2f} a survey"
-    yield f"    {share_warned(records, PRIOR_DRIVES):.0%} said that the prior drives; {sampling(records)}"
+    yield f"    {share_warned(records, row.says):.0%} said {row.says!r}; {sampling(records)}"
     for quantity in row.quantities:
         yield "    {Quantity}: truth {Truth}, bias {Bias}, covered {Covered}".format(
             **_figures(quantity, records)

@@ -67,12 +67,3 @@ assert "pytensor" not in sys.modules
         subprocess.run([sys.executable, "-W", "ignore", "-c", script], cwd=tmp_path, check=False).returncode
         == 0
     )
-
-
-@pytest.mark.parametrize("seed", range(4))
-def test_no_chain_sticks_in_a_minor_mode_of_directional_detection(chicago, seed):
-    # From scattered starts, over a third of chains stick in modes that are 36 lower in log density.
-    model = oz.Cooccurrence("~ urban", "~ urban", "~ urban", "~ urban", "directional")
-    table = quick_fit(model, chicago, chains=4, draws=200, tune=200, seed=seed).summary()
-    assert table["r_hat"].max() < 1.05
-    assert table.loc[("detection_interaction", "gray_squirrel|coyote", "Intercept"), "lower"] > 1

@@ -1,5 +1,6 @@
 import numpy as np
 import pandas as pd
+import pymc as pm
 import pytest
 from numpy.testing import assert_allclose
 from scipy import stats
@@ -86,6 +87,13 @@ def test_the_pymc_model_has_the_same_density_and_coefficients(prior):
     check_graph(model, model.simulate(oz.design(SITES[:40], visits=2), seed=1))
 
 
+def test_the_pymc_model_has_the_joint_prior_of_a_factor_and_draws_from_it():
+    model, sites = oz.Occupancy("~ factor(g) * z + s(x, z, k=6)"), SITES.query("g < 4")
+    survey = model.simulate(oz.design(sites, visits=2), seed=1)
+    check_graph(model, survey)
+    assert pm.draw(model.build(survey)["occupancy_slopes"], 3, mode="FAST_COMPILE").shape == (3, 3)
+
+
 def check_graph(model, survey):
     graph, bound = model.build(survey), BoundModel(model, survey)
     outputs = [graph.logp(), *graph.replace_rvs_by_values([graph["coefficients"]])]
@@ -112,7 +120,8 @@ def test_a_scales_prior_changes_only_when_named_and_is_in_the_users_units():
             :, 1
         ]
 
-    assert np.median(slopes({"occupancy": oz.Prior("Normal", sigma=100)})) < 0.02
+    default = stats.halfnorm(0, 1 / SITES["x"].std())
+    assert stats.kstest(slopes({"occupancy": oz.Prior("Normal", sigma=100)}), default.cdf).pvalue > 0.001
     assert (
         stats.kstest(slopes({"*/*/(x|g)": oz.Prior("HalfNormal", sigma=3)}), stats.halfnorm(0, 3).cdf).pvalue
         > 0.001

@@ -120,7 +120,8 @@ def test_by_gives_a_smooth_a_level_or_a_varying_coefficient():
     a, b, varying = (term.columns(SITES).values for term in design.terms[1:])
     assert [term.name for term in design.terms[1:]] == ["s(x):zone[a]", "s(x):zone[b]", "s(x):y"]
     assert not a[1::2].any() and not b[::2].any() and np.allclose(a.sum(axis=0), 0)
-    assert_allclose(varying @ np.linalg.lstsq(varying, SITES["y"])[0], SITES["y"])
+    centred = SITES["y"] - SITES["y"].mean()
+    assert_allclose(varying @ np.linalg.lstsq(varying, centred)[0], centred)
     assert learn("x + s(x, k=5)", SITES).terms[1].columns(SITES).values.shape[1] == 3
 
 

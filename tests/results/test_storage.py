@@ -3,12 +3,13 @@ import subprocess
 import sys
 from pathlib import Path
 
-import pandas as pd
+import numpy as np
 import pytest
 import xarray as xr
 from numpy.testing import assert_allclose
 
 import occzoo as oz
+from occzoo.inference.sampling import log_posterior
 from tests.cases import CASES
 from tests.conftest import quick_fit
 
@@ -62,11 +63,18 @@ def test_loading_imports_no_sampler(fit, tmp_path):
 
 
 @pytest.mark.parametrize("path", sorted(Path(__file__).parent.glob("saved/*.nc")), ids=lambda path: path.stem)
-def test_fits_saved_by_earlier_releases_open_whole(path):
+def test_fits_saved_by_earlier_releases_open_whole(path, tmp_path):
     """Each file stays as its release wrote it, beside the numbers that it gave then."""
     fit, expected = oz.load(path), json.loads(path.with_suffix(".json").read_text())
-    values = pd.Series(fit.pooled[0], fit.bound.parameters.labels)
-    assert_allclose(fit.model.log_likelihood(fit.survey, values), expected.pop("log_likelihood"), atol=1e-9)
-    assert_allclose(fit.summary()["mean"], expected.pop("summary"), rtol=1e-3)
-    for quantity, means in expected.items():
-        assert_allclose(fit.predict(quantity)["mean"], means, atol=1e-9)
+    for each in (fit, oz.load(fit.save(tmp_path / "again.nc"))):
+        assert_allclose(each.to_arviz()["log_likelihood"]["y"][0, 0], expected["log_likelihood"], atol=1e-9)
+        assert_allclose(each.presence()["mean"], expected["presence"], atol=1e-9)
+        for quantity, means in expected["predictions"].items():
+            assert_allclose(each.predict(quantity)["mean"], means, atol=1e-9)
+        means = {"/".join(label): mean for label, mean in each.summary()["mean"].items()}
+        for label, mean in expected["summary"].items():
+            assert means.get(label.replace(".sd", ".scale"), means[label]) == pytest.approx(mean, rel=1e-3)
+        # Refits and sensitivity need the priors that the fit was made under.
+        density = log_posterior(each.bound, each.bound.likelihood.coefficients)
+        heights = [density(np.linspace(first, 0.5, density.size))[0] for first in (-1, 1)]
+        assert_allclose(np.subtract(heights, density(np.zeros(density.size))[0]), expected["log_posterior"])

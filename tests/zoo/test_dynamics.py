@@ -38,7 +38,7 @@ def test_colext(shared, name):
 def test_autoocc(shared):
     reference = Reference.read(shared, "autoocc_opossum")
     keys = {"psi": ("occupancy", ""), "theta": ("autologistic", ""), "rho": ("detection", "")}
-    model = oz.Autologistic(*map(reference.formula, keys))
+    model = oz.Autologistic(*map(reference.formula, keys), first_season=None)
     reference.check_log_likelihoods(model, keys)
     fit, (expected,) = (
         fit_at(model, reference.survey, reference.coefficients(keys)),
@@ -173,7 +173,7 @@ def test_forecasting_prefers_the_model_with_memory():
     survey = model.simulate(design, pd.Series([0, -2, -2, 0.5], model.coefficients(design)), seed=1)
     fits = {
         "dynamic": quick_fit(model, survey, draws=500),
-        "stacked": quick_fit(oz.Occupancy(), survey, draws=500),
+        "stacked": quick_fit(oz.Occupancy(independent_seasons=True), survey, draws=500),
     }
     scores = {name: fit.forecast_score(1) for name, fit in fits.items()}
     table = oz.compare(scores)

@@ -96,7 +96,7 @@ class Presence(StateProcess):
         self.states = all_states(n_species)
 
     def step(self, eta: Scratch, d_eta: Scratch, table: Scratch, log_likelihood: Scratch) -> Step:
-        if self.n_species == 1:
+        if len(self.masks) == 1:
             return sum_over_presence, OneSpecies(eta, d_eta, table, log_likelihood)
         sums = (Scratch(table.shape[1]) for _ in range(4))
         arguments = Community(eta, d_eta, table, log_likelihood, self.masks, Scratch(*table.shape), *sums)
@@ -112,7 +112,7 @@ class Presence(StateProcess):
 
     def marginals(self, eta: np.ndarray, known: dict[int, bool]) -> tuple[np.ndarray, np.ndarray]:
         """log P(known), and each species' probability of presence given it."""
-        if self.n_species == 1 and not known:  # the usual case for maps, and far quicker
+        if len(self.masks) == 1 and not known:  # the usual case for maps, and far quicker
             with np.errstate(over="ignore"):
                 return np.zeros(eta.shape[1:]), 1 / (1 + np.exp(-eta))
         log_probability, weights = self.given(eta, known)

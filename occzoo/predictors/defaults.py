@@ -1,0 +1,55 @@
+"""The default priors of one predictor's parameters, in working units."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from occzoo.predictors.design import Design
+from occzoo.predictors.priors import Prior
+
+
+@dataclass(frozen=True)
+class Ordering:
+    """An intercept that must stay below a weighted sum of other coefficients, of which the first is an intercept."""
+
+    low: int
+    at: np.ndarray
+    weights: np.ndarray
+
+    def holds(self, working: Any) -> Any:
+        return working[..., self.low] <= working[..., self.at] @ self.weights
+
+
+@dataclass(frozen=True)
+class Defaults:
+    """What a model assumes unless told otherwise. A saved fit keeps those that it was fitted under."""
+
+    priors: dict[int, Prior]  # by position, for each parameter whose prior no other parameter sets
+    orders: list[Ordering]
+
+
+def slope_prior(scale: float, n_effects: int) -> Prior:
+    """The heavy tails let strong data win.
+
+    The effects share one budget of variance. Were each given its own, idle covariates would make high occupancy
+    look likelier, since near 1 any slope fits.
+    """
+    return Prior("StudentT", nu=3, sigma=scale / n_effects**0.5)
+
+
+def level_prior(scale: float, n_effects: int) -> Prior:
+    """For three levels or more: narrower than a slope's, as most are alike, with as much room for an odd one."""
+    return Prior("StudentT", nu=2, sigma=0.75 * scale / n_effects**0.5)
+
+
+def default_priors(design: Design, intercept: Prior, scale: float) -> dict[int, Prior]:
+    effects = [(start, each) for term, start in design.placed() for each in term.slopes()]
+    found: dict[int, Prior] = {}
+    for start, each in effects:
+        prior_of = level_prior if each.levels is not None and len(each.at) > 1 else slope_prior
+        found |= dict.fromkeys((start + each.at).tolist(), prior_of(scale, len(effects)))
+    for at, parameter in enumerate(design.parameters()):
+        if prior := intercept if parameter.role == "intercept" else parameter.default:
+            found[at] = prior
+    return found
