@@ -57,7 +57,7 @@ def _empty_rows(text: str, separator: str, filled: Rows) -> list[int]:
     return [
         reader.line_num
         for row in reader
-        if not "".join(row).strip() and (row or reader.line_num < last_blank)
+        if not "".join(row).strip() and (len(row) > 1 or row == [""] or reader.line_num < last_blank)
     ]
 
 

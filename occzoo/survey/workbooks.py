@@ -115,7 +115,9 @@ def _choose(book: Any, sheet: str | None, name: str, purpose: str) -> str:
         raise InputError(f"{name} is empty.")
     if len(filled) > 1:
         example = repr(filled[0]) if purpose in ("", "detections") else repr({purpose: filled[-1]})
-        raise InputError(f"{name} has the sheets {listing(filled)}. Choose one, as in sheet={example}.")
+        raise InputError(
+            f"{name} has the sheets {listing(filled)}. Choose one, as in sheet={example}, or save it as a file of its own."
+        )
     return str(filled[0])
 
 

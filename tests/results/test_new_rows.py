@@ -51,7 +51,7 @@ def test_every_row_comes_back_with_its_own_columns(fit, tmp_path, form, columns)
 
 
 def test_a_blank_line_is_a_row_only_inside_a_single_column(fit, tmp_path):
-    for text, expected in [("x\n1\n\n2\n\n", [1, np.nan, 2]), ("x,z\n1,1\n\n2,1\n", [1, 2])]:
+    for text, expected in [("x\n1\n\n2\n\n", [1, np.nan, 2]), ("x,z\n1,1\n\n  \n2,1\n", [1, 2])]:
         (tmp_path / "new.csv").write_text(text)
         assert_allclose(fit.predict("occupancy", tmp_path / "new.csv")["x"], expected)
 
