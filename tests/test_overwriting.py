@@ -151,6 +151,7 @@ def test_a_scratch_file_is_made_in_the_folder_whose_permissions_it_should_have()
     assert stat.S_IMODE(Path("new.txt").stat().st_mode) == stat.S_IMODE(Path("records.csv").stat().st_mode)
 
 
+@pytest.mark.filterwarnings("error::pytest.PytestUnraisableExceptionWarning")
 @pytest.mark.parametrize("damage", ["second half", "one draw"])
 def test_a_partly_copied_fit_is_refused(fit, damage):
     whole = fit.save("fit.nc").read_bytes()

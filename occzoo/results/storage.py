@@ -74,6 +74,8 @@ def _content(fit: Fit) -> memoryview:
 def load(path: str | Path) -> Fit:
     """Open a fit that `fit.save` wrote."""
     try:
+        with h5py.File(Path(path).expanduser(), locking=False) as file:
+            dict(file.attrs)  # where these are damaged, h5netcdf prints a traceback of its own
         tree = xr.load_datatree(Path(path).expanduser(), engine="h5netcdf")
     except FileNotFoundError:
         raise InputError(f"There is no file {str(path)!r}.") from None
