@@ -116,7 +116,7 @@ def _choose(book: Any, sheet: str | None, name: str, purpose: str) -> str:
     if len(filled) > 1:
         example = repr(filled[0]) if purpose in ("", "detections") else repr({purpose: filled[-1]})
         raise InputError(
-            f"{name} has the sheets {listing(filled)}. Choose one, as in sheet={example}, or save it as a file of its own."
+            f"{name} has the sheets {listing(filled)}. Choose one, as in sheet={example}, or save it on its own."
         )
     return str(filled[0])
 
