@@ -14,6 +14,7 @@ MOST_PERIODS = 6  # longer histories are pooled, or nearly every one would be un
 MOST_SPECIES_IN_PAIRS = 20
 _RARE = 2  # expected sites
 _IN_THE_TAIL = 40  # replicates
+_TAIL_POWER = 1.5  # a normal's 2 makes p-values too small, and an exponential's 1 hides plain misfits
 
 
 @dataclass(frozen=True)
@@ -22,21 +23,24 @@ class Statistic:
     suggests: str
 
     def p_value(self, observed: float, replicates: np.ndarray) -> float:
-        # On the scale of square roots, counts and sums of squares have tails no heavier than an exponential's.
-        signs = (1, -1) if self.two_sided else (1,)
-        tails = (_chance_of_reaching(sign * observed**0.5, sign * replicates**0.5) for sign in signs)
-        return min(1.0, len(signs) * min(tails))
+        # Counts and sums of squares have a tail no heavier than a normal's below, and their square roots above.
+        tails = [_chance_of_reaching(observed**0.5, replicates**0.5)]
+        tails += [_chance_of_reaching(-observed, -replicates)] if self.two_sided else []
+        return min(1.0, len(tails) * min(tails))
 
 
 def _chance_of_reaching(observed: float, replicates: np.ndarray) -> float:
-    """The share of replicates that are as large. Beyond them all, an exponential tail carries it on."""
+    """The share of replicates that are as large. Beyond them all, a fitted tail carries it on."""
     share = float(1 + np.sum(replicates >= observed)) / (1 + len(replicates))
-    start = np.sort(replicates)[-1 - min(_IN_THE_TAIL, len(replicates) // 4)]
-    excess = replicates[replicates > start] - start
-    if observed <= replicates.max() or not len(excess):
+    if observed <= replicates.max():
         return share
-    # With the tail's scale estimated from these few, the next excess has this Lomax distribution.
-    return share * min(1.0, (1 + len(excess)) * float(1 + (observed - start) / excess.sum()) ** -len(excess))
+    distances = np.maximum(np.sort([*replicates, observed]) - np.median(replicates), 0) ** _TAIL_POWER
+    beyond = distances - distances[-2 - min(_IN_THE_TAIL, len(replicates) // 4)]
+    excess = beyond[:-1][beyond[:-1] > 0]
+    if not len(excess):
+        return share
+    # Where an exponential's scale is estimated from these few, the next excess has this Lomax distribution.
+    return share * min(1.0, (1 + len(excess)) * float(1 + beyond[-1] / excess.sum()) ** -len(excess))
 
 
 STATISTICS = {

@@ -143,6 +143,11 @@ def test_p_values_hold_far_beyond_the_replicates(draw):
     assert all((p_values <= level).mean() <= 1.5 * level for level in (0.05, 0.005, 0.001))
 
 
+def test_six_sds_are_flagged_among_a_thousand_rows():
+    replicates = np.random.default_rng(0).normal(100, 5, 400)
+    assert all(1000 * Statistic(True, "").p_value(value, replicates) < 0.01 for value in (70, 130))
+
+
 def test_a_lone_detection_is_no_spatial_pattern():
     points = np.vstack([[9, 9], np.random.default_rng(0).random((99, 2))])
     assert Neighbours(points).correlogram(np.r_[0.99, [-0.01] * 99]).p_value > 0.3
