@@ -11,7 +11,7 @@ from matplotlib.patches import Patch
 from occzoo.display import style
 from occzoo.results.places import aspect, coordinate_names
 from occzoo.survey import Survey
-from occzoo.survey.views import _detected
+from occzoo.survey.views import detected_by_visit
 
 _MOST_SPECIES, _MOST_LABELS = 12, 40
 _MISSED, _SEEN = "#d9d9d9", style.colour(0)
@@ -27,7 +27,9 @@ def _shown_species(survey: Survey, species: Any) -> tuple[list[int], str]:
     """Their columns of y, and a note if some are left out."""
     if species is not None:
         return [survey.species.index(name) for name in survey.select(species=species).species], ""
-    commonest = np.sort(np.argsort(-_detected(survey).sum(axis=0), kind="stable")[:_MOST_SPECIES]).tolist()
+    commonest = np.sort(
+        np.argsort(-detected_by_visit(survey).sum(axis=0), kind="stable")[:_MOST_SPECIES]
+    ).tolist()
     return commonest, f" The {_MOST_SPECIES} most recorded species are shown." * (
         len(survey.species) > _MOST_SPECIES
     )
@@ -84,7 +86,7 @@ def plot_histories(survey: Survey, species: Any = None) -> Figure:
         tuple((np.column_stack([survey.site_index, column]) * shape // full).T), tuple(shape)
     )
     shades = LinearSegmentedColormap.from_list("seen", [_SEEN_AT_SOME, _SEEN]).with_extremes(under=_MISSED)
-    detected = _detected(survey)
+    detected = detected_by_visit(survey)
     for ax, at in zip(axes, shown, strict=True):
         seen, surveyed = (
             np.bincount(cell, each, shape.prod()) for each in (detected[:, at], ~np.isnan(survey.y[:, at]))
@@ -134,7 +136,7 @@ def plot_sites(survey: Survey, x: str | None = None, y: str | None = None, speci
         records = survey.y[:, at]
         seen, surveyed = (
             np.bincount(survey.site_index, each, len(sites)) > 0
-            for each in (_detected(survey)[:, at], records >= 0)
+            for each in (detected_by_visit(survey)[:, at], records >= 0)
         )
         kinds = [(~surveyed, "white"), (surveyed & ~seen, _MISSED), (seen, _SEEN)]
         keys = [

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 _MOST_ROWS = 12
 
 
-def _detected(survey: "Survey") -> np.ndarray:
+def detected_by_visit(survey: "Survey") -> np.ndarray:
     detected = survey.y > 0
     visits = survey.visits
     if "limit" in visits and visits["limit"].dtype.kind in "if":
@@ -47,7 +47,7 @@ def _visits_by_season(survey: "Survey", by_visit: np.ndarray) -> list[np.ndarray
 
 
 def species_summary(survey: "Survey") -> pd.DataFrame:
-    detected, recorded = _detected(survey), ~np.isnan(survey.y)
+    detected, recorded = detected_by_visit(survey), ~np.isnan(survey.y)
     counts = {
         "sites_surveyed": _at_sites(survey, recorded).sum(axis=1),
         "sites_detected": _at_sites(survey, detected).sum(axis=1),
@@ -73,7 +73,7 @@ def codetections(survey: "Survey", most_species: int | None = None) -> pd.DataFr
         chosen = (rows[:, order].astype(float) for rows in seasons)
         return np.array([rows.T @ rows for rows in chosen], dtype="int64")
 
-    detected = _detected(survey)
+    detected = detected_by_visit(survey)
     sites, visits = together(_at_sites(survey, detected)), together(_visits_by_season(survey, detected))
     a, b = np.triu_indices(len(names), 1)
     columns = {
