@@ -7,21 +7,37 @@ import time
 import warnings
 from pathlib import Path
 
+import numpy as np
+
 import occzoo as oz
 
 SHARED = Path(os.environ.get("OCCZOO_DATA", Path(__file__).parents[2] / "shared/upstream")).resolve().parent
+# What the peers' programs have. They are given outright, so that no comparison rests on occzoo's defaults.
+PEERS_PRIORS = oz.Prior("Normal", mu=0, sigma=1)
 
 
 def shared_survey(name):
     return oz.read_survey(SHARED / "data" / name / "surveys.csv", SHARED / "data" / name / "sites.csv")
 
 
-def chicago():
+def powers(table, **degrees):
+    """Orthogonal polynomials x1, x2, ... of each column x, with mean 0 and sd 1: the easiest to sample."""
+    columns = {}
+    for name, degree in degrees.items():
+        basis = np.linalg.qr(np.vander(table[name] - table[name].mean(), degree + 1, increasing=True)).Q
+        columns |= {f"{name}{k}": basis[:, k] * len(table) ** 0.5 for k in range(1, degree + 1)}
+    return table.filter(["site", "season", "visit"]).assign(**columns)
+
+
+def chicago_survey():
     folder = SHARED / "upstream" / "chicago"
-    survey = oz.read_survey(folder / "squirrel_coyote.csv", sites=folder / "site_covariates.csv")
+    return oz.read_survey(folder / "squirrel_coyote.csv", sites=folder / "site_covariates.csv")
+
+
+def chicago():
     urban = dict.fromkeys(["occupancy", "interaction", "detection", "detection_interaction"], "~ urban")
     model = oz.Cooccurrence(**urban, detection_model="joint", priors=oz.Prior("Logistic", mu=0, s=1))
-    return model, survey.with_pca("urban", ["Impervious", "Ndvi", "Population_density"])
+    return model, chicago_survey().with_pca("urban", ["Impervious", "Ndvi", "Population_density"])
 
 
 def spatial():
@@ -39,13 +55,24 @@ def crossbill():
     return oz.Dynamic("~ ele + I(ele^2) + forest", "~ forest", "~ forest", "~ date + I(date^2)"), survey
 
 
+def crossbill_as_peers():
+    _, survey = crossbill()
+    sites, visits = powers(survey.sites.reset_index(), ele=2, forest=1), powers(survey.visits, date=2)
+    model = oz.Dynamic(
+        "~ ele1 + ele2 + forest1", "~ forest1", "~ forest1", "~ date1 + date2", priors=PEERS_PRIORS
+    )
+    return model, survey.with_covariates(sites=sites, visits=visits)
+
+
 def community():
     return oz.Community("~ Elevation + I(Elevation^2)", "~ day + tod"), shared_survey("hbef2015")
 
 
-def oven():
-    model = oz.Occupancy("~ Elevation + I(Elevation^2)", "~ day + I(day^2) + tod")
-    return model, shared_survey("hbef2015").select(species="OVEN")
+def oven_as_peers():
+    survey = shared_survey("hbef2015").select(species="OVEN")
+    sites, visits = powers(survey.sites.reset_index(), Elevation=2), powers(survey.visits, day=2, tod=1)
+    model = oz.Occupancy("~ Elevation1 + Elevation2", "~ day1 + day2 + tod1", priors=PEERS_PRIORS)
+    return model, survey.with_covariates(sites=sites, visits=visits)
 
 
 def twelve_species():
@@ -56,13 +83,14 @@ def answer(name):
     model, survey = globals()[name]()
     start = time.process_time()
     summary = model.fit(survey, seed=1, progressbar=False).summary()
+    run = [time.process_time() - start, summary["ess_bulk"].min(), summary["r_hat"].max()]
     print(summary)
-    print(json.dumps([time.process_time() - start, summary["ess_bulk"].min(), summary["r_hat"].max()]))
+    print(json.dumps([*run, summary["mean"].tolist(), summary["sd"].tolist()]))
 
 
 def sampling(name, repeats):
     """Sampling alone, warm-up and set-up included, averaged over seeds."""
-    from benchmarks.measuring import mixing
+    from benchmarks.measuring import described
     from occzoo.inference.sampling import sample
     from occzoo.inference.settings import Settings
     from occzoo.zoo.binding import BoundModel
@@ -73,7 +101,7 @@ def sampling(name, repeats):
     for seed in range(1, int(repeats) + 1):
         bound, start = BoundModel(model, survey), time.process_time()
         draws = sample(bound, Settings(seed=seed))
-        runs.append([time.process_time() - start, *mixing(draws.values)])
+        runs.append([time.process_time() - start, *described(draws.values)])
     print(json.dumps(runs))
 
 

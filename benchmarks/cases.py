@@ -2,17 +2,15 @@
 
 import json
 import sys
-from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
 from benchmarks import analyses, contenders
 from benchmarks.cameras import camera_records
-from benchmarks.measuring import run
+from benchmarks.measuring import of_one_posterior, run
 from benchmarks.pages import markdown_table
 from occzoo.zoo.binding import BoundModel
-
-PATIENCE = 780  # CPU seconds, after which unmarked is stopped
 
 
 def chicago():
@@ -20,9 +18,8 @@ def chicago():
     _, survey = analyses.chicago()
     days = np.zeros((len(survey.sites), 4))
     np.add.at(days, (survey.site_index, (survey.y @ [1, 2]).astype(int)), 1)
-    design = np.column_stack([np.ones(len(days)), survey.sites["urban"]])
-    data = {"n_sites": len(days), "X": design, "days": days}
-    return contenders.occzoo("chicago", cold=True) + contenders.stan("chicago", data)
+    data = {"n_sites": len(days), "X": _design(survey.sites, "urban"), "days": days}
+    return of_one_posterior(*contenders.occzoo("chicago", cold=True), *contenders.stan("chicago", data))
 
 
 def spatial():
@@ -38,58 +35,70 @@ def spatial():
         "hits": np.bincount(survey.site_index, survey.y[:, 0]),
         "visits": np.bincount(survey.site_index),
     }
-    monitored = ["intercept", "slope", "detection", "b", "sd"]
+    monitored = ["intercept", "slope", "sd", "b", "detection"]
     start = {"z": np.ones(len(survey.sites))}
-    return [
+    return of_one_posterior(
         *contenders.occzoo("spatial"),
         contenders.jags("spatial", data, start, monitored, "default samplers", modules=[], iterations=10_000),
         contenders.jags("spatial", data, start, monitored, "glm module", modules=["glm"]),
-    ]
+    )
 
 
-def _conditioned(bound, process):
-    """A predictor's columns as occzoo conditions them, so that a peer can have the very same priors."""
-    return bound.columns(next(p for p in bound.predictors.values() if p.process == process))[0].values
+def _design(table, *columns):
+    return np.column_stack([np.ones(len(table)), table[list(columns)]])
+
+
+def _across_sites(survey, design):
+    """Records as Stan takes them fastest: season by repeat by site, with no gaps.
+
+    A missed visit is a row of zeros, which halves the likelihood of a site that is occupied. So it halves
+    that of an empty one too.
+    """
+    season, site, y = survey.season_index, survey.site_index, survey.y[:, 0]
+    repeat = pd.Series(y).groupby([season, site]).cumcount()
+    shape = (season.max() + 1, repeat.max() + 1, len(survey.sites))
+    against, if_absent = np.zeros((*shape, design.shape[1])), np.full(shape, 0.5)
+    against[season, repeat, site] = (1 - 2 * y[:, None]) * design
+    if_absent[season, repeat, site] = 1 - y
+    sizes = dict(zip(["n_seasons", "n_repeats", "n_sites"], shape, strict=True))
+    return sizes | {"against": against, "if_absent": if_absent.prod(axis=1)}
 
 
 def oven():
     """Ovenbird: one species at 373 sites, with 3 visits and 7 coefficients"""
-    bound = BoundModel(*analyses.oven())
-    survey = bound.survey
+    _, survey = analyses.oven_as_peers()
     data = {
-        "n_sites": bound.n_sites,
+        "n_sites": len(survey.sites),
         "n_visits": len(survey.y),
-        "X": _conditioned(bound, "occupancy"),
-        "W": _conditioned(bound, "detection"),
+        "X": _design(survey.sites, "Elevation1", "Elevation2"),
+        "W": _design(survey.visits, "day1", "day2", "tod1"),
         "y": survey.y[:, 0],
         "site": survey.site_index + 1,
     }
-    return [
-        *contenders.occzoo("oven"),
-        *contenders.stan("oven", data, repeats=2),
-        contenders.jags("oven", data, {"z": np.ones(bound.n_sites)}, ["b", "a"], "glm module", ["glm"], 1500),
-        contenders.r_script("NIMBLE", "oven_nimble", data),
+    wide = _across_sites(survey, data["W"])
+    wide |= {"X": data["X"], "against": wide["against"][0], "if_absent": wide["if_absent"][0]}
+    start = {"z": np.ones(len(survey.sites))}
+    samplers = of_one_posterior(
+        *contenders.occzoo("oven_as_peers"),
+        *contenders.stan("oven", wide),
+        contenders.jags("oven", data, start, ["b", "a"], "glm module", ["glm"], 1500),
+        contenders.nimble("oven_nimble", data),
         contenders.biolith(data),
-        contenders.r_script("unmarked", "oven_unmarked", data, "point estimate"),
-    ]
+    )
+    return [*samplers, contenders.unmarked("oven_unmarked", data)]
 
 
 def twelve_species():
     """Twelve birds: elevation on each species, and all 66 pairs"""
-    model, survey = analyses.twelve_species()
-    elevation = _conditioned(BoundModel(model, survey), "occupancy")[:, 1]
-    results = contenders.occzoo("twelve_species", repeats=0)
-    for n in (3, 8):
-        data = {
-            "y": survey.y[:, :n],
-            "site": survey.site_index + 1,
-            "elevation": elevation,
-            "patience": PATIENCE,
-        }
-        result = contenders.r_script("unmarked", "species_unmarked", data)
-        stopped = ", stopped unfinished" if result.usage.cpu > PATIENCE else ""
-        results.append(replace(result, note=f"point estimate, {n} species{stopped}"))
-    return results
+    _, survey = analyses.twelve_species()
+    data = {
+        "site": survey.site_index + 1,
+        "elevation": analyses.powers(survey.sites, Elevation=1)["Elevation1"],
+    }
+    return contenders.occzoo("twelve_species", repeats=0) + [
+        contenders.unmarked("species_unmarked", data | {"y": survey.y[:, :n]}, f"point estimate, {n} species")
+        for n in (3, 8)
+    ]
 
 
 def many_sites():
@@ -116,18 +125,12 @@ def start_up():
 
 def crossbill():
     """Crossbill: a dynamic model of 267 sites in 9 seasons"""
-    bound = BoundModel(*analyses.crossbill())
-    data = {
-        "n_sites": bound.n_sites,
-        "n_seasons": bound.n_slots,
-        "n_visits": len(bound.survey.y),
-        "X_first": _conditioned(bound, "occupancy")[:: bound.n_slots],
-        "X_change": _conditioned(bound, "colonization")[:: bound.n_slots],
-        "W": _conditioned(bound, "detection"),
-        "y": bound.survey.y[:, 0],
-        "unit": bound.unit_of_visit + 1,
+    _, survey = analyses.crossbill_as_peers()
+    data = _across_sites(survey, _design(survey.visits, "date1", "date2")) | {
+        "X_first": _design(survey.sites, "ele1", "ele2", "forest1"),
+        "X_change": _design(survey.sites, "forest1"),
     }
-    return contenders.occzoo("crossbill") + contenders.stan("crossbill", data, repeats=1)
+    return of_one_posterior(*contenders.occzoo("crossbill_as_peers"), *contenders.stan("crossbill", data))
 
 
 def _growth(size, job, sizes):

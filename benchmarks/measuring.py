@@ -8,6 +8,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+MOST_ERRORS_APART = 5  # Monte Carlo standard errors
+
 
 @dataclass(frozen=True)
 class Usage:
@@ -27,6 +29,14 @@ class Result:
     least_ess: float | None = None
     worst_r_hat: float | None = None
     note: str = ""
+    means: np.ndarray | None = None  # of the posterior, in the order of occzoo's parameters
+    sds: np.ndarray | None = None
+
+    @classmethod
+    def averaged(cls, tool, usage, runs, note=""):
+        """Each run is its sampling CPU time, and then its draws as `described`."""
+        cpu, ess, r_hat, means, sds = map(np.array, zip(*runs, strict=True))
+        return cls(tool, usage, cpu.mean(), ess.mean(), r_hat.max(), note, means.mean(0), sds.mean(0))
 
     @property
     def ess_per_second(self):
@@ -52,9 +62,22 @@ def run(command, cwd=None, **environment):
     return Usage(user + system, wall, kilobytes / 1024), done.stdout
 
 
-def mixing(draws):
-    """The least bulk ESS and the largest R-hat of chain-by-draw-by-parameter draws."""
+def described(draws):
+    """The least bulk ESS, the largest R-hat, and the means and sds of chain-by-draw-by-parameter draws."""
     from arviz_stats.base import array_stats
 
     by_parameter = np.moveaxis(draws, 2, 0)
-    return float(array_stats.ess(by_parameter).min()), float(array_stats.rhat(by_parameter).max())
+    mixing = float(array_stats.ess(by_parameter).min()), float(array_stats.rhat(by_parameter).max())
+    return *mixing, draws.mean(axis=(0, 1)).tolist(), draws.std(axis=(0, 1)).tolist()
+
+
+def of_one_posterior(ours, *others):
+    """These results, provided that their means agree: speeds on different posteriors say nothing."""
+    for other in others:
+        apart = np.abs(other.means - ours.means) / ours.sds
+        if not apart.max() < MOST_ERRORS_APART * (1 / ours.least_ess + 1 / other.least_ess) ** 0.5:
+            raise RuntimeError(
+                f"The means of {other.tool} ({other.note}) and {ours.tool} differ by {apart.round(2)} posterior "
+                "sds. Give the two the same data, priors and order of parameters."
+            )
+    return [ours, *others]

@@ -1,26 +1,19 @@
-// Single-season occupancy with the states summed out, vectorised over visits.
+// Single-season occupancy with the states summed out, in whole vectors of sites.
 data {
-  int n_sites, n_visits;
+  int n_sites, n_repeats;
   matrix[n_sites, 3] X;
-  matrix[n_visits, 4] W;
-  vector[n_visits] y;
-  array[n_visits] int site;
-}
-transformed data {
-  vector[n_visits] sign = 2 * y - 1;
-  vector[n_sites] unseen = rep_vector(1, n_sites);
-  for (v in 1:n_visits) unseen[site[v]] *= 1 - y[v];
+  array[n_repeats] matrix[n_sites, 4] against;  // times a, the log-odds against a visit's record
+  vector[n_sites] if_absent;
 }
 parameters {
   vector[3] b;
   vector[4] a;
 }
 model {
-  vector[n_sites] psi = inv_logit(X * b);
-  vector[n_visits] record = inv_logit(sign .* (W * a));
-  vector[n_sites] if_present = psi;
-  for (v in 1:n_visits) if_present[site[v]] *= record[v];
-  target += sum(log(if_present + unseen .* (1 - psi)));
-  [b[1], a[1]] ~ logistic(0, 1);
-  append_row(b[2:], a[2:]) ~ std_normal();
+  vector[n_sites] odds = exp(X * b);
+  vector[n_sites] one_in = 1 + exp(against[1] * a);
+  for (k in 2:n_repeats) one_in = one_in .* (1 + exp(against[k] * a));
+  target += sum(log((odds ./ one_in + if_absent) ./ (1 + odds)));
+  b ~ std_normal();
+  a ~ std_normal();
 }

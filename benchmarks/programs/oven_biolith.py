@@ -1,4 +1,4 @@
-"""biolith's occupancy model. It runs in an environment of its own."""
+"""biolith's occupancy model, whose priors are Normal(0, 1). It runs in an environment of its own."""
 
 import time
 
@@ -17,7 +17,7 @@ obs[0, site, 0, visit], obs_covs[site, 0, visit] = data["y"], data["W"][:, 1:]
 def timed(**sizes):
     start = time.process_time()
     result = fit(occu, site_covs=data["X"][:, 1:], obs_covs=obs_covs, obs=obs, num_chains=4, **sizes)
-    names = sorted(name for name in result.samples if name.startswith("cov_"))
+    names = [name for part in ("cov_state", "cov_det") for name in sorted(result.samples) if part in name]
     draws = np.column_stack([np.asarray(result.samples[name]).reshape(-1) for name in names])
     return draws, time.process_time() - start
 

@@ -9,8 +9,6 @@ frame <- unmarkedFrameOccuMulti(
   maxOrder = 2
 )
 states <- c(rep("~elevation", n), rep("~1", choose(n, 2)))
-setTimeLimit(cpu = patience)
-tryCatch(
-  print(occuMulti(rep("~1", n), states, frame, maxOrder = 2)),
-  error = function(e) if (!grepl("time limit", conditionMessage(e))) stop(e)
-)
+fit <- occuMulti(rep("~1", n), states, frame, maxOrder = 2, silent = TRUE)
+print(fit)
+cat(fit@opt$convergence, "\n")
