@@ -10,6 +10,7 @@ from benchmarks import analyses, contenders
 from benchmarks.cameras import camera_records
 from benchmarks.measuring import of_one_posterior, run
 from benchmarks.pages import markdown_table
+from benchmarks.release import release
 from occzoo.zoo.binding import BoundModel
 
 
@@ -182,6 +183,7 @@ CASES = {
         spatial,
         crossbill,
         twelve_species,
+        release,
         many_sites,
         many_species,
         many_seasons,
