@@ -7,6 +7,7 @@ import numpy as np
 
 from occzoo.predictors.design import Design
 from occzoo.predictors.priors import Prior
+from occzoo.predictors.smooths import Smooth
 
 
 @dataclass(frozen=True)
@@ -43,12 +44,20 @@ def level_prior(scale: float, n_effects: int) -> Prior:
     return Prior("StudentT", nu=2, sigma=0.75 * scale / n_effects**0.5)
 
 
+def curve_prior(n_smooths: int) -> Prior:
+    """On the root mean square of a smooth's curved part, over the fitted rows. Smooths share a budget too."""
+    return Prior("HalfStudentT", nu=3, sigma=1 / n_smooths**0.5)
+
+
 def default_priors(design: Design, intercept: Prior, scale: float) -> dict[int, Prior]:
     effects = [(start, each) for term, start in design.placed() for each in term.slopes()]
     found: dict[int, Prior] = {}
     for start, each in effects:
         prior_of = level_prior if each.levels is not None and len(each.at) > 1 else slope_prior
         found |= dict.fromkeys((start + each.at).tolist(), prior_of(scale, len(effects)))
+    smooths = [(start, term) for term, start in design.placed() if isinstance(term, Smooth)]
+    for start, smooth in smooths:
+        found |= dict.fromkeys(range(start, start + len(smooth.shares)), curve_prior(len(smooths)))
     for at, parameter in enumerate(design.parameters()):
         if prior := intercept if parameter.role == "intercept" else parameter.default:
             found[at] = prior

@@ -8,14 +8,10 @@ from scipy import sparse
 
 from occzoo.predictors.conditioning import bulk_weights, is_indicator
 from occzoo.predictors.expressions import Variables
-from occzoo.predictors.priors import Prior
 from occzoo.predictors.smooth_options import Options
 from occzoo.predictors.splines import Cubic, Radial, Spline, Tensor
 from occzoo.predictors.syntax import Call, label, names, parse
 from occzoo.predictors.terms import Columns, Parameter, Rule, Slopes, Spread, Term
-
-# On the root mean square, over the fitted rows, of the curved part of the function.
-SCALE_PRIOR = Prior("HalfNormal", sigma=2)
 
 
 @dataclass
@@ -101,7 +97,7 @@ class Smooth(Term):
             [".sd"] if len(self.shares) == 1 else [f".sd[{label(parse(text))}]" for text in self.covariates]
         )
         return [
-            *(Parameter(self.name + suffix, self.name, "scale", SCALE_PRIOR) for suffix in scales),
+            *(Parameter(self.name + suffix, self.name, "scale") for suffix in scales),
             *(Parameter(f"{self.name}[{at + 1}]", self.name, "effect") for at in range(len(self.sizes))),
         ]
 

@@ -221,6 +221,14 @@ SMOOTHS_AND_GROUPS = [
         [OCCUPANCY, PEAK, FLANK],
     ),
     Row(
+        "Three idle smooths",
+        Plan(150, 3, [c.idle(3)]),
+        one_species(chance(0.6), 0.3),
+        oz.Occupancy("~ s(x0) + s(x1) + s(x2)"),
+        [OCCUPANCY],
+        idle=True,
+    ),
+    Row(
         "Slope that varies in space",
         Plan(250, 4, [c.coordinates, c.elevation]),
         one_species(varying_slope, 0.5),
