@@ -72,6 +72,12 @@ def power(
     truths = {name: bound.parameters.read(coefficients) for name, bound in bounds.items()}
     for bound in bounds.values():
         bound.require_distinct_columns()
+    efforts = {effort for bound in bounds.values() if (effort := bound.survey.full_effort)}
+    if model.effort and len(efforts) > 1:
+        raise InputError(
+            f"The true detection is that of a full visit, but the designs' full efforts run from {min(efforts):g} to "
+            f"{max(efforts):g}. Give them all one, as in oz.design(..., full_effort={min(efforts):g})."
+        )
     tasks = {
         (name, number): Task(
             _trial, bound, replace(settings, seed=derived_seed(seed, name, number)), {"truth": truths[name]}

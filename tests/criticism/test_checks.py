@@ -173,6 +173,19 @@ def test_the_default_prior_plots_flat():
     plt.close(figure)
 
 
+def test_designs_in_a_power_study_share_a_full_effort():
+    def designs(**shared):
+        return {days: oz.design(60, pd.DataFrame({"effort": [days] * 3}), **shared) for days in (2, 14)}
+
+    model = oz.Occupancy()
+    truth = pd.Series([0, -1], model.coefficients(designs()[2]))
+    with pytest.raises(oz.InputError, match="full_effort=2"):
+        oz.power(model, truth, designs())
+    table = oz.power(model, truth, designs(full_effort=2), 3, executor=InProcess(), draws=400, chains=2).table
+    short, long = table.xs("occupancy", level="process")["width"]
+    assert long < 0.8 * short
+
+
 def test_power_grows_with_the_design_and_intervals_cover():
     result = oz.power(oz.Occupancy(), TRUTH, [(20, 4), (200, 4)], simulations=30, **QUICK)
     (_, small), (_, large) = result.table.query("process == 'occupancy'").iterrows()
