@@ -22,7 +22,7 @@ class ForeignFiles(InputError):
         paths = self.args[0]
         names = listing(path.name for path in paths)
         return (
-            f"{paths[0].parent} already holds {names}, which occzoo did not write as such a file, or which "
+            f"{paths[0].absolute().parent} already holds {names}, which occzoo did not write as such a file, or which "
             f"changed since. Write somewhere else, or pass {option} to replace {'them' if paths[1:] else 'it'}."
         )
 

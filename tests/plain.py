@@ -8,7 +8,7 @@ import occzoo as oz
 
 def detections(rng, occupancy, p, visits=3):
     """Records with the shape of `occupancy`, and then visits."""
-    present = rng.random(np.shape(occupancy)) < occupancy
+    present = rng.random(np.shape(occupancy)) < np.asarray(occupancy)
     return 1.0 * (rng.random((*present.shape, visits)) < p) * present[..., None]
 
 

@@ -9,6 +9,7 @@ from arviz_stats import psense
 
 from occzoo.errors import listing, warn
 from occzoo.likelihood.entry import Function
+from occzoo.predictors.parameters import FIXED_ROLES
 from occzoo.results.fit import Fit
 from occzoo.results.influence import prior_influence
 
@@ -35,8 +36,14 @@ def sensitivity(fit: Fit) -> pd.DataFrame:
         columns = {group: psense(tree, group=group)["value"].values for group in ("prior", "likelihood")}
     table = pd.DataFrame(columns, parameters.labels[shown])
     by_prior, by_data = (table[group] >= THRESHOLD for group in ("prior", "likelihood"))
-    warned_of = np.isin(shown, prior_influence(parameters, fit.working).query("drives").index)
-    table["prior_driven"] = warned_of | by_prior & (~by_data | (table["prior"] >= table["likelihood"] / 2))
+    driven = np.isin(shown, prior_influence(parameters, fit.working).query("drives").index)
+    # That measure knows only intercepts and slopes, and only the priors that the kernels do.
+    unmeasured = ~np.isin(parameters.roles[shown], FIXED_ROLES) | any(
+        not p.standard for p in parameters.priors
+    )
+    table["prior_driven"] = driven | by_prior & (
+        ~by_data | unmeasured & (table["prior"] >= table["likelihood"] / 2)
+    )
     table["diagnosis"] = np.select(
         [table["prior_driven"] & ~by_data, table["prior_driven"], by_prior],
         [

@@ -42,11 +42,15 @@ def profile_note(bound: BoundModel, profiles: Sequence[Profile], at: Mapping[str
     held: dict[str, Any] = {}
     for profile in profiles:
         held |= {name: at[name] for name in profile.needed if name in at} | profile.held
+    dropped = dict.fromkeys(name for profile in profiles for name in profile.dropped)
     averages = (
-        f"Averaged over {each.over}, for {' and '.join(each.averaged)}." for each in profiles if each.averaged
+        f"Averaged over {each.over}, for {' and '.join(n + ' effects' * (n == 'site') for n in each.averaged)}."
+        for each in profiles
+        if each.averaged
     )
     return sentences(
         f"Held at {settings_text(held)}." if held else "",
         *dict.fromkeys(averages),
+        f"For a typical group, not the mean of groups: without {', '.join(dropped)}." if dropped else "",
         effort_note(bound, (p for profile in profiles for p in profile.quantity.predictors)),
     )

@@ -13,7 +13,6 @@ from occzoo.display import style
 from occzoo.display.captions import output_labels, profile_note, sentences, settings_text
 from occzoo.errors import InputError, suggestion
 from occzoo.predictors.expressions import level_text
-from occzoo.predictors.groups import Group
 from occzoo.results.fit import Fit
 from occzoo.results.prediction import Species, find_quantity, read_given
 from occzoo.results.profiles import Profile
@@ -47,9 +46,6 @@ def plot_effect(
             raise InputError(f"No formula of this model uses {name!r}. {suggestion(name, covariates)}")
     if covariate in at:
         raise InputError(f"at= cannot fix {covariate!r}, which varies along the axis.")
-    # A group term is left out, which shows the typical group, unless its groups are asked for.
-    terms = [term for _, term, _ in fit.bound.parameters.terms() if isinstance(term, Group)]
-    groups = {term.name: "drop" for term in terms if not set(term.grouping_columns()) <= {covariate, *at}}
     conditions = given if isinstance(given, list) else [given]
     several = {name: list(values) for name, values in at.items() if np.ndim(values)}
     if not conditions or not all(several.values()):
@@ -63,7 +59,7 @@ def plot_effect(
     for (condition, found), *values in product(zip(conditions, quantities, strict=True), *several.values()):
         varied = dict(zip(several, values, strict=True))
         stated = pd.DataFrame({covariate: grid, **fixed, **varied})
-        profiles.append(profile := Profile(fit.bound, fit.draws.values, found, covariates, stated, groups))
+        profiles.append(profile := Profile(fit.bound, fit.draws.values, found, covariates, stated))
         parts = [settings_text(varied)]
         if len(conditions) > 1:
             parts.append(
@@ -84,7 +80,6 @@ def plot_effect(
     note = sentences(
         f"Given {condition_title}." if condition_title and len(conditions) == 1 else "",
         profile_note(fit.bound, profiles, fixed),
-        f"Without {', '.join(groups)}." if groups else "",
     )
     _label(axes, covariate, name, note, own_figure=ax is None)
     return figure

@@ -49,7 +49,8 @@ def plot_prior(bound: BoundModel, seed: int) -> Figure:
     style.caption(
         figure,
         sentences(
-            "Prior predictions at the survey's sites and visits. Piles at 0 and 1 mean that the priors are too wide.",
+            "Prior predictions at the survey's sites and visits.",
+            "Piles at 0 and 1 are the room that the priors leave for strong effects.",
             effort_note(bound, bound.predictors.values()),
         ),
     )

@@ -7,7 +7,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from occzoo.display import style
-from occzoo.display.captions import output_labels, profile_note, sentences
+from occzoo.display.captions import output_labels, profile_note
 from occzoo.errors import InputError, suggestion
 from occzoo.predictors.priors import same_term
 from occzoo.results.fit import Fit
@@ -50,8 +50,7 @@ def plot_community(fit: Fit, covariate: str, quantity: str, ax: Any) -> Figure:
     )
     panel.margins(x=0)
     panel.legend(frameon=False, fontsize=8, loc="center left", bbox_to_anchor=(1, 0.5))
-    groups = dict.fromkeys(name for p in found.predictors for name in fit.bound.designs[p.key].group_names())
-    note = sentences(profile_note(fit.bound, [profile], {}), f"Without {', '.join(groups)}." * bool(groups))
+    note = profile_note(fit.bound, [profile], {})
     style.explain(
         panel, "Each species' posterior mean, and their average with its 95% interval.", note, ax is None
     )

@@ -186,11 +186,12 @@ class Coefficients:
             row[:] = program[result]
         return results
 
-    def prior(self) -> list[Step]:
-        at = [assigned.at for assigned in self.parameters.priors if assigned.standard]
-        forms = [form for assigned in self.parameters.priors if (form := assigned.standard)]
-        matrix, shift = self.parameters.prior_map
-        matrix, scales = matrix[at], np.array([form.scale for form in forms])
+    def prior(self, defaults_only: bool = False) -> list[Step]:
+        chosen = [each for each in self.parameters.priors if not (defaults_only and each.by_user)]
+        at = [assigned.at for assigned in chosen if assigned.standard]
+        forms = [form for assigned in chosen if (form := assigned.standard)]
+        whole, shift = self.parameters.prior_map
+        matrix, scales = whole[at], np.array([form.scale for form in forms])
         arguments = Densities(
             position=self.position,
             d_position=self.d_position,
@@ -201,8 +202,10 @@ class Coefficients:
             families=np.array([form.family for form in forms]),
             shapes=np.array([form.shape for form in forms]),
         )
-        joints = (
-            Tails(self.position, self.d_position, j.at, j.rows, j.rows_a_tail, j.power, Scratch(len(j.rows)))
-            for j in self.parameters.joint_priors
-        )
-        return [(prior_density, arguments), *((joint_density, each) for each in joints)]
+        steps: list[Step] = [(prior_density, arguments)]
+        for joint in self.parameters.joint_priors:
+            read = np.unique(whole[joint.at].indices)
+            rows = joint.rows @ whole[joint.at][:, read].toarray()
+            tails = (read, rows, joint.rows_a_tail, joint.power, Scratch(len(rows)))
+            steps.append((joint_density, Tails(self.position, self.d_position, *tails)))
+        return steps

@@ -10,6 +10,7 @@ type Order = Counter[str]  # a column's degree in each variable
 
 # Below this share of a column's size, what lower-order terms leave of it is rounding error.
 _RESOLUTION = 1e-13
+_LEAST_VARIANCE = 0.01  # of a combination of standardised columns, as at a correlation of 0.99
 _FENCE = 5  # median distances from the median: 3.4 sds of a normal covariate
 
 
@@ -67,6 +68,19 @@ def level_basis(n_levels: int) -> np.ndarray:
     differences = np.eye(n_levels - 1) + 1
     # Upper triangular, like the rest of the conditioning.
     return np.vstack([np.zeros(n_levels - 1), np.linalg.cholesky(differences)[::-1, ::-1]])
+
+
+def decorrelation(covariance: np.ndarray, blocks: Sequence[np.ndarray]) -> np.ndarray:
+    """The symmetric matrix that takes coefficients to those of columns whose blocks are uncorrelated."""
+    standardising = np.zeros_like(covariance)
+    for block in blocks:
+        standardising[np.ix_(block, block)] = _power(covariance[np.ix_(block, block)], -0.5, 1e-9)
+    return _power(standardising @ covariance @ standardising, 0.5, _LEAST_VARIANCE)
+
+
+def _power(matrix: np.ndarray, exponent: float, least: float) -> np.ndarray:
+    values, vectors = np.linalg.eigh(matrix)
+    return np.asarray(vectors * np.maximum(values, least) ** exponent @ vectors.T)
 
 
 def orthogonalise(

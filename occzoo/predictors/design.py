@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import accumulate
 from typing import Any
@@ -12,6 +12,7 @@ import pandas as pd
 from scipy import sparse
 
 from occzoo.errors import InputError
+from occzoo.predictors.conditioning import bulk_weights
 from occzoo.predictors.fields import Field
 from occzoo.predictors.fixed import Fixed
 from occzoo.predictors.formula import Formula
@@ -26,6 +27,8 @@ from occzoo.predictors.terms import Columns, Parameter, Term
 class Design:
     formula: str
     terms: list[Term]  # the fixed effects first
+    slopes_at: np.ndarray = field(default_factory=lambda: np.empty(0, dtype=int))
+    slope_covariance: np.ndarray = field(default_factory=lambda: np.empty((0, 0)))  # of their working columns
 
     @classmethod
     def learn(cls, formula: Formula, frame: pd.DataFrame, used: np.ndarray) -> "Design":
@@ -50,7 +53,21 @@ class Design:
         for text, count in Counter(parameter.label for parameter in design.parameters()).items():
             if count > 1:
                 raise InputError(f"Two terms or columns would both have the coefficient {text!r}. Keep one.")
-        return design
+        return design.measured(frame[used])
+
+    def measured(self, frame: pd.DataFrame) -> "Design":
+        """The design with its slopes' covariance over these rows, if it has several that could be correlated."""
+        if sum(len(term.slopes()) for term in self.terms) < 2:
+            return self
+        at, columns = [], []
+        for term, start in self.placed():
+            if own := [position for each in term.slopes() for position in each.at]:
+                working = term.working(term.columns(frame))
+                at += [start + position for position in own]
+                columns.append(working.values[:, np.searchsorted(working.at, own)])
+        numbers = frame.select_dtypes("number").to_numpy(float).T
+        covariance = np.cov(np.hstack(columns).T, aweights=bulk_weights(list(numbers), len(frame)), ddof=0)
+        return replace(self, slopes_at=np.array(at), slope_covariance=covariance)
 
     @property
     def fixed(self) -> Fixed:
@@ -59,7 +76,7 @@ class Design:
 
     def governed(self) -> "Design":
         """The same design, with fixed coefficients whose prior a term elsewhere sets."""
-        return Design(self.formula, [replace(self.fixed, governed=True), *self.terms[1:]])
+        return replace(self, terms=[replace(self.fixed, governed=True), *self.terms[1:]])
 
     def placed(self) -> Iterator[tuple[Term, int]]:
         """Each term, and the position of its first parameter."""

@@ -14,6 +14,7 @@ from scipy import sparse
 from scipy.sparse.linalg import splu
 
 from occzoo.errors import InputError, listing
+from occzoo.predictors.conditioning import decorrelation
 from occzoo.predictors.defaults import Defaults, Ordering, default_priors
 from occzoo.predictors.design import Design
 from occzoo.predictors.joint_priors import JointPrior
@@ -210,11 +211,24 @@ class Parameters:
                 shift[at] = diagonal[at] * np.log(units[at])
             else:
                 diagonal[at], converted[at], shift[at] = 0.0, 1.0, self._shift[at]
-        matrix = sparse.csr_array(
-            sparse.diags_array(diagonal) + sparse.diags_array(converted) @ self._to_user
-        )
+        matrix = sparse.diags_array(diagonal) + sparse.diags_array(converted) @ self._to_user
+        for slopes, mixing in self._decorrelations(converted):
+            places = slopes.repeat(len(slopes)), np.tile(slopes, len(slopes))
+            matrix += sparse.coo_array(((mixing - np.eye(len(slopes))).ravel(), places), matrix.shape)
+        matrix = sparse.csr_array(matrix)
         matrix.eliminate_zeros()
         return matrix, shift
+
+    def _decorrelations(self, by_user: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """Default priors are on uncorrelated columns. Otherwise effects that offset each other would be held back."""
+        for block in (block for block in self.blocks if len(block.design.slopes_at)):
+            design, first = block.design, self.slices[block.process, block.species].start
+            effects = [start + each.at for term, start in design.placed() for each in term.slopes()]
+            if len(effects := [at for at in effects if not by_user[first + at].any()]) > 1:
+                at = np.concatenate(effects)
+                rows = pd.Index(design.slopes_at).get_indexer(at)
+                blocks = np.split(np.arange(len(at)), np.cumsum([len(each) for each in effects[:-1]]))
+                yield first + at, decorrelation(design.slope_covariance[np.ix_(rows, rows)], blocks)
 
     def position_of(self, subjects: np.ndarray) -> np.ndarray:
         """The inverse of `prior_map`, for draw-by-parameter values."""

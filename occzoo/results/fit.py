@@ -14,7 +14,7 @@ from occzoo.inference.diagnostics import sampling_problems, several_modes
 from occzoo.inference.sampling import Draws, sample
 from occzoo.inference.settings import Settings
 from occzoo.predictors.parameters import label_index
-from occzoo.results.influence import prior_notices
+from occzoo.results.influence import prior_notices, prior_table
 from occzoo.results.interactions import interaction_table
 from occzoo.results.latent import abundance_table, presence_table, richness_table, state_probabilities
 from occzoo.results.prediction import Given, Groups, Predictions, Species, find_quantity
@@ -158,6 +158,10 @@ class Fit:
     def covariates(self) -> dict[str, Covariate]:
         """The fitted values of each column that a formula uses."""
         return fitted_covariates(self.bound)
+
+    def priors(self) -> pd.DataFrame:
+        """The prior of each term under which this fit was made, and what it is `on`."""
+        return prior_table(self.bound.parameters)
 
     def presence(self) -> pd.DataFrame:
         """P(present, given the site's own records), by site and species: 1 where it was seen."""

@@ -10,16 +10,26 @@ import pandas as pd
 from occzoo.errors import listing
 from occzoo.likelihood.coefficients import Coefficients
 from occzoo.likelihood.entry import Function
-from occzoo.predictors.parameters import FIXED_ROLES, Parameters
+from occzoo.predictors.parameters import FIXED_ROLES, LABEL_NAMES, Parameters, label_index
 
 MOST_SHARE, MOST_PULL = 0.5, 1.25
 _DRAWS = 2000
+_CHANGE = "a typical change"
+_SUBJECTS = {
+    "intercept": "the average site",
+    "slope": _CHANGE,
+    "effect": _CHANGE,
+    "scale": "the standardised term",
+    "local": "the standardised term",
+    "correlation": "(1 + correlation) / 2",
+    "range": "half the map's longer side",
+}
 
 
-def prior_influence(parameters: Parameters, working: np.ndarray) -> pd.DataFrame:
+def prior_influence(parameters: Parameters, working: np.ndarray, defaults_only: bool = False) -> pd.DataFrame:
     """By position, for intercepts and slopes: the prior's `share` of the precision, and its `pull` in sds."""
     coefficients, own = Coefficients(parameters), sorted(parameters.defaults.priors)
-    density = Function([coefficients.prior()], coefficients.position, coefficients.d_position)
+    density = Function([coefficients.prior(defaults_only)], coefficients.position, coefficients.d_position)
     positions = parameters.scalar_positions(working[:: -(-len(working) // _DRAWS)])
     gradients = np.array([density(position)[1][own] for position in positions])
     positions -= positions.mean(axis=0)
@@ -36,9 +46,24 @@ def prior_influence(parameters: Parameters, working: np.ndarray) -> pd.DataFrame
     )
 
 
+def prior_table(parameters: Parameters) -> pd.DataFrame:
+    rows = {
+        each.at: (str(each.prior), "your units" if each.by_user else _SUBJECTS[parameters.roles[each.at]])
+        for each in parameters.priors
+    }
+    for joint in parameters.joint_priors:
+        rows[joint.at[0]] = str(joint.prior), _CHANGE if joint.levels is None else "each level's deviation"
+    table = parameters.table.join(pd.DataFrame.from_dict(rows, "index", columns=["prior", "on"]), how="inner")
+    # A factor's levels, or a smooth's straight parts, take one row unless the user has told them apart.
+    shared = table["role"].isin(["slope", "effect"]) & (table["on"] != "your units")
+    table = table.assign(term=table["term"].mask(shared, table["name"]))[[*LABEL_NAMES, "prior", "on"]]
+    table = table.drop_duplicates()
+    return table[["prior", "on"]].set_axis(label_index(table[list(LABEL_NAMES)]))
+
+
 def prior_notices(parameters: Parameters, working: np.ndarray) -> list[str]:
     """Users who set a coefficient's prior know that it is there."""
-    table = prior_influence(parameters, working)
+    table = prior_influence(parameters, working, defaults_only=True)
     chosen = [assigned.at for assigned in parameters.priors if assigned.by_user]
     driven = table[table["drives"] & ~table.index.isin(chosen)].sort_values("share", ascending=False)
     if driven.empty:

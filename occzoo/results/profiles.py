@@ -1,6 +1,6 @@
 """A quantity where some covariates are stated, and the rest stand for the study area."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -9,9 +9,10 @@ import pandas as pd
 from scipy.spatial import KDTree
 
 from occzoo.predictors.fields import Field
+from occzoo.predictors.groups import Group
 from occzoo.predictors.smooths import Smooth
 from occzoo.predictors.syntax import names, parse
-from occzoo.results.prediction import Groups, Predictions
+from occzoo.results.prediction import Predictions
 from occzoo.results.rows import Rows, survey_rows
 from occzoo.results.summaries import describe
 from occzoo.results.typical import Covariate
@@ -36,9 +37,10 @@ class Profile:
         quantity: Quantity,
         covariates: Mapping[str, Covariate],
         stated: pd.DataFrame,
-        groups: Groups = "drop",
     ) -> None:
         self.quantity, self._n_rows = quantity, len(stated)
+        self.dropped = _groups_to_drop(bound, quantity, list(stated))
+        groups = dict.fromkeys(self.dropped, "drop")
         self._predictions = Predictions(bound, values, quantity, groups=groups)
         needs = self._predictions.covariates()
         self.needed = [name for name in covariates if any(name in own for own in needs.values())]
@@ -90,10 +92,17 @@ class Profile:
         return np.concatenate([describe(draws) for draws in self.chunks()])
 
 
+def _groups_to_drop(bound: BoundModel, quantity: Quantity, stated: Collection[str]) -> list[str]:
+    """A curve is for the typical group, unless its groups are stated. The sites' own effects are a surface."""
+    terms = (term for predictor in quantity.predictors for term in bound.designs[predictor.key].terms)
+    groups = {term.name: term.grouping_columns() for term in terms if isinstance(term, Group)}
+    return [name for name, by in groups.items() if by != ["site"] and not set(by) <= set(stated)]
+
+
 def _of_surfaces(bound: BoundModel, quantity: Quantity, stated: pd.DataFrame) -> list[str]:
-    """The covariates of each field, and of each smooth of two that has neither along the axis."""
+    """The site, the covariates of each field, and those of each smooth of two that has neither along the axis."""
     along = {name for name, values in stated.items() if values.nunique() > 1}
-    found = []
+    found = ["site"]
     for term in (term for predictor in quantity.predictors for term in bound.designs[predictor.key].terms):
         if isinstance(term, Smooth | Field):
             columns = [name for text in term.covariates for name in names(parse(text))]

@@ -89,9 +89,10 @@ def _pooled(bound: BoundModel, members: list[Predictor], whole: Formula) -> tupl
     """The community's design, and the one that all species share."""
     frames, used = [bound.frame(each) for each in members], [bound.used(each) for each in members]
     if all(frame is frames[0] for frame in frames):
-        own = Design.learn(members[0].formula, frames[0], np.any(used, axis=0))
+        stacked, fitted = frames[0], np.any(used, axis=0)
     else:
-        own = Design.learn(members[0].formula, pd.concat(frames), np.concatenate(used))
+        stacked, fitted = pd.concat(frames), np.concatenate(used)
+    own, stacked = Design.learn(members[0].formula, stacked, fitted), stacked[fitted]
     fixed, means = own.fixed, np.tile(np.eye(len(own.fixed.labels)), (len(members), 1, 1))
     if whole.products != members[0].formula.products:
         tables = [
@@ -111,7 +112,7 @@ def _pooled(bound: BoundModel, members: list[Predictor], whole: Formula) -> tupl
         )
     units = np.array([contrast.unit for contrast in own.fixed.contrasts])
     pooling = Pooling("pooling", Variables(), units, own.fixed, means, len(own.parameters()))
-    return Design(whole.text, [fixed, pooling]), own.governed()
+    return Design(whole.text, [fixed, pooling]).measured(stacked), own.governed()
 
 
 def _in_own_columns(shared: Fixed, own: Fixed, rows: pd.DataFrame, traits: pd.Series) -> np.ndarray:

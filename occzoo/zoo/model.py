@@ -9,7 +9,6 @@ import numpy as np
 import pandas as pd
 
 from occzoo.errors import InputError, listing
-from occzoo.predictors.defaults import slope_prior
 from occzoo.predictors.design import Design
 from occzoo.predictors.formula import read_formula
 from occzoo.predictors.priors import Priors, as_prior_table
@@ -212,8 +211,6 @@ class Model(ABC):
         rows += [] if effort else [("effort", "ignored")]
         rows += [(f"prior[{key}]", prior) for key, prior in priors.items()]
         if "*" not in priors:
-            defaults = (str(self.processes[name].intercept_prior()) for name in self.given(*self.processes))
-            rows.append(("default priors", f"{' or '.join(dict.fromkeys(defaults))} at the average site"))
-            rows.append(("", f"{slope_prior(1, 1)} shared between the standardised terms"))
+            rows.append(("other priors" if priors else "priors", "the defaults; fit.priors() lists them"))
         width = max(len(name) for name, _ in rows)
         return "\n".join([type(self).__name__, *(f"  {name:<{width}}  {value}" for name, value in rows)])

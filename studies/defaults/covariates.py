@@ -37,6 +37,12 @@ def elevation(rng, table):
     return {"elevation": rng.normal(CENTRES["elevation"], ELEVATION_SD, len(table))}
 
 
+def temperature(rng, table):
+    """Degrees from the mean, with an sd of 1 and a correlation of -0.9 with elevation."""
+    height = (table["elevation"].to_numpy() - CENTRES["elevation"]) / ELEVATION_SD
+    return {"temperature": -0.9 * height + rng.normal(0, 0.19**0.5, len(table))}
+
+
 def housing(rng, table):
     """Houses a square kilometre."""
     return {"housing": HOUSING.rvs(len(table), random_state=rng)}

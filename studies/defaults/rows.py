@@ -162,6 +162,13 @@ FIXED_TERMS = [
         [OCCUPANCY, ELEVATION],
     ),
     Row(
+        "Correlated covariates that offset, among four idle",
+        Plan(200, 4, [c.elevation, c.temperature, c.idle(4)]),
+        one_species(chance(0.5, elevation=1.2 / c.ELEVATION_SD, temperature=1.2)),
+        oz.Occupancy(f"~ elevation + temperature + {idle_terms(4)}"),
+        [OCCUPANCY, ELEVATION],
+    ),
+    Row(
         "Quadratic niche",
         Plan(200, 4, [c.elevation]),
         one_species(niche),

@@ -152,6 +152,33 @@ def test_strong_data_win(covariate, slope):
     assert not any("prior drives" in message for message in default.warnings)
 
 
+@pytest.mark.parametrize("formula", ["~ a + b + c + d + e", "~ s(a, k=3) + s(b, k=3) + c + d + e"])
+def test_correlated_covariates_that_offset_each_other_keep_their_slopes(formula):
+    rng = np.random.default_rng(2)
+    sites = pd.DataFrame(rng.normal(size=(300, 5)), columns=list("abcde")).eval("b = 0.92 * a + 0.39 * b")
+    survey = survey_of(detections(rng, expit(1.2 * (sites["a"] - sites["b"])), 0.5, 4), sites)
+    flat = oz.Occupancy("~ a + b", priors=oz.Prior("Normal", sigma=100))
+    new = sites[:2].assign(a=[-0.5, 0.5], b=0.0, c=0.0, d=0.0, e=0.0)
+    default, unheld = (
+        np.diff(quick_fit(model, survey, draws=500).predict("occupancy", new, scale="link")["mean"]).item()
+        for model in (oz.Occupancy(formula), flat)
+    )
+    assert default == pytest.approx(unheld, rel=0.25)
+
+
+def test_good_data_are_not_called_prior_driven_and_the_fit_lists_its_priors():
+    rng = np.random.default_rng(1)
+    sites = pd.DataFrame(rng.normal(size=(300, 3)), columns=list("abc")).assign(g=np.resize(list("uvw"), 300))
+    survey = survey_of(detections(rng, expit(0.7 * sites["a"] - 0.5 * sites["b"]), 0.5, 5), sites)
+    own = {"detection": oz.Prior("Normal", sigma=3)}
+    fit = quick_fit(oz.Occupancy("~ a + b + c + g", priors=own), survey, draws=1000)
+    assert not fit.sensitivity()["prior_driven"].any()
+    table = fit.priors().droplevel("species")
+    assert table.loc["occupancy", "a"].tolist() == ["StudentT(nu=3, sigma=0.5)", "a typical change"]
+    assert table.loc["occupancy", "g"].tolist() == ["StudentT(nu=2, sigma=0.375)", "each level's deviation"]
+    assert table.loc["detection", "Intercept"].tolist() == [str(own["detection"]), "your units"]
+
+
 def test_a_fit_says_which_coefficients_the_prior_drives():
     rng = np.random.default_rng(0)
     y = detections(rng, np.full(200, 0.5), 0.8)

@@ -74,6 +74,7 @@ def test_fits_saved_by_earlier_releases_open_whole(path, tmp_path):
         means = {"/".join(label): mean for label, mean in each.summary()["mean"].items()}
         for label, mean in expected["summary"].items():
             assert means.get(label.replace(".sd", ".scale"), means[label]) == pytest.approx(mean, rel=1e-3)
+        assert not each.priors()["prior"].str.contains("StudentT").any()
         # Refits and sensitivity need the priors that the fit was made under.
         density = log_posterior(each.bound, each.bound.likelihood.coefficients)
         heights = [density(np.linspace(first, 0.5, density.size))[0] for first in (-1, 1)]

@@ -55,6 +55,13 @@ def test_each_remedy_for_repeated_sites_works():
         oz.Dynamic(independent_seasons=True)
 
 
+def test_a_curve_is_averaged_over_the_sites_own_effects():
+    present, survey = seasonal(0.9, 0.02, 0.1)
+    figure = quick_fit(oz.Occupancy("~ season + (1|site)"), survey).plot_effect("season", "occupancy")
+    (points,) = (line for line in figure.axes[0].get_lines() if line.get_gid() == "curve")
+    assert_allclose(points.get_ydata(), present.mean(axis=0), atol=0.05)
+
+
 def test_sites_that_each_have_one_season_need_no_remedy():
     y = detections(np.random.default_rng(0), np.full((40, 2), 0.5), 0.5)
     y[:20, 0] = y[20:, 1] = np.nan
