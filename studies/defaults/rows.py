@@ -110,8 +110,8 @@ FIXED_TERMS = [
         idle=True,
     ),
     Row(
-        "One odd level among 20",
-        Plan(200, 3, [c.blocks("g", 20)]),
+        "One odd level among 20, of 20 sites each",
+        Plan(400, 4, [c.blocks("g", 20)]),
         one_species(odd_level, 0.3),
         oz.Occupancy("~ g"),
         [OCCUPANCY, q.occupancy_at("the odd level", g="g00")],
@@ -559,6 +559,15 @@ UNIDENTIFIABLE = [
         identifiable=False,
         reason="more animals, each seen less often, give the same counts",
         says="cannot tell",
+    ),
+    Row(
+        "One odd level among 20",
+        Plan(200, 3, [c.blocks("g", 20)]),
+        one_species(odd_level, 0.3),
+        oz.Occupancy("~ g"),
+        [OCCUPANCY, q.occupancy_at("the odd level", g="g00")],
+        identifiable=False,
+        reason="in one survey in seven, two or more of its ten sites have a detection, and it looks like the others",
     ),
     Row(
         "Interaction of two rare species",
