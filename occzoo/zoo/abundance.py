@@ -25,6 +25,7 @@ _NOISE, _MOST_INFLATION = (
     0.5,
     0.15,
 )  # a common sd of detection's logit between visits; the share that may be its doing
+_RIDGE_SD, _RIDGE_CORRELATION = 0.4, -0.9  # of log abundance, whose interval then spans a factor of 5
 QUANTITIES: Quantities = {
     "abundance": of_the_state(
         "Expected abundance", lambda state, eta: state.mean(eta)[None], probability=False
@@ -50,6 +51,9 @@ class RoyleNichols(Model):
     def components(self, survey: Survey) -> list[Component]:
         abundance, r = self.one_species(survey, *self.processes)
         return [Component(survey.species, Abundance(), [abundance], AnyIndividual(), [r])]
+
+    def notices(self, bound: BoundModel, working: np.ndarray) -> list[str]:
+        return super().notices(bound, working) + _only_the_product(bound, working)
 
 
 @dataclass(frozen=True, repr=False)
@@ -92,7 +96,7 @@ class NMixture(Model):
 
     def notices(self, bound: BoundModel, working: np.ndarray) -> list[str]:
         """Under a Poisson, check() finds noisy detection. A negative binomial fits it well, with too many animals."""
-        notices = super().notices(bound, working)
+        notices = super().notices(bound, working) + _only_the_product(bound, working)
         if self.mixture == "negative_binomial" and _inflation_by_noise(bound, working) > _MOST_INFLATION:
             each = ":".join(["site", *["season"] * bool(bound.survey.seasons), "visit"])
             notices.append(
@@ -101,6 +105,21 @@ class NMixture(Model):
                 f"Add (1|{each}) to that formula for intervals that allow for this."
             )
         return notices
+
+
+def _only_the_product(bound: BoundModel, working: np.ndarray) -> list[str]:
+    """Where repeat visits hardly agree, the draws lie along a ridge that only the prior ends."""
+    (component,), draws = bound.components, working[:: -(-len(working) // 200)]
+    abundance, detection = (
+        bound.eta(each[0], draws)[:, bound.used(each[0])].mean(axis=1)
+        for each in (component.state_predictors, component.observation_predictors)
+    )
+    if abundance.std() < _RIDGE_SD or np.corrcoef(abundance, detection)[0, 1] > _RIDGE_CORRELATION:
+        return []
+    return [
+        "These records tell little but the product of abundance and detection, so abundance rests on its prior, and "
+        "may be far higher. Report slopes and ratios alone, or give what you know of detection in priors=."
+    ]
 
 
 def _inflation_by_noise(bound: BoundModel, working: np.ndarray) -> float:

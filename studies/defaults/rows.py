@@ -550,6 +550,7 @@ UNIDENTIFIABLE = [
         [ABUNDANCE],
         identifiable=False,
         reason="repeat counts are all but uncorrelated, so only the product of abundance and detection shows",
+        says="but the product",
     ),
     overdispersed(
         "noise left out",

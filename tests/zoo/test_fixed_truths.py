@@ -144,6 +144,13 @@ def test_a_negative_binomial_says_that_noisy_detection_would_inflate_it():
     assert not says(1, 0.85, "~ 1", "negative_binomial")
 
 
+@pytest.mark.parametrize(("mean", "p", "warns"), [(10, 0.05, True), (2, 0.5, False)])
+def test_an_abundance_that_the_counts_cannot_tell_from_detection_says_so(mean, p, warns):
+    rng = np.random.default_rng(0)
+    fit = quick_fit(oz.NMixture(), survey_of(rng.binomial(rng.poisson(mean, (50, 1)), p, (50, 2))), draws=300)
+    assert any("but the product" in message for message in fit.warnings) == warns
+
+
 def test_an_offset_without_its_log_is_named():
     survey = survey_of(np.eye(4, 3), {"area": [500, 900, 1500, 3000]})
     with pytest.raises(oz.InputError, match=r"offset\(log\(area\)\)"):
