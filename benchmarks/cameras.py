@@ -62,7 +62,7 @@ def _write(folder, count, layout):
 
 
 def _least_cpu(reader, folder):
-    from occzoo.survey.cameras import read_camera_data
+    from occzoo.readers.cameras import read_camera_data
 
     seconds = []
     for _ in range(REPEATS):

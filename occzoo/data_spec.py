@@ -8,9 +8,10 @@ from pydantic import BaseModel, ConfigDict
 
 from occzoo import datasets
 from occzoo.errors import InputError
-from occzoo.survey import Survey, read_survey
-from occzoo.survey.cameras import is_camera_export, read_camera_data
-from occzoo.survey.folders import MANIFEST
+from occzoo.readers import read_survey
+from occzoo.readers.cameras import is_camera_export, read_camera_data
+from occzoo.readers.folders import MANIFEST
+from occzoo.survey import Survey
 
 _TABLE_KEYS = ("detections", "source", "cameras", "sites", "seasons", "visits", "effort", "traits")
 _FILE_ENDINGS = (".csv", ".tsv", ".txt", ".xlsx")

@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from occzoo.errors import InputError, suggestion
-from occzoo.survey import Survey, read_survey, read_table
+from occzoo.readers import read_survey, read_table
+from occzoo.survey import Survey
 
 
 @dataclass(frozen=True)

@@ -8,8 +8,8 @@ import pandas as pd
 from occzoo.analyses import compare_specs, comparison_outputs, describe_fit, description_outputs
 from occzoo.files import require_writable, write_file
 from occzoo.inference.batches import InProcess
+from occzoo.readers import design
 from occzoo.results.fit import Fit
-from occzoo.survey import design
 from occzoo.zoo.cooccurrence import Cooccurrence
 
 TRUTH = {

@@ -30,6 +30,11 @@ def as_csv(table: pd.DataFrame, separator: str = ",") -> bytes:
     return guarded.to_csv(index=False, sep=separator).encode()
 
 
+def unguarded(text: str) -> str:
+    """Undo the apostrophe with which `as_csv` and others keep text from running as a formula."""
+    return text[1:] if text.startswith("'") and RUNS_AS_FORMULA.match(text) else text
+
+
 def as_workbook(table: pd.DataFrame) -> bytes:
     from openpyxl import Workbook
     from openpyxl.cell import WriteOnlyCell

@@ -1,9 +1,11 @@
 import os
+import textwrap
 import warnings
 from pathlib import Path
 
 import matplotlib
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import settings
 
@@ -33,6 +35,43 @@ def chicago(shared):
     folder = shared / "upstream" / "chicago"
     survey = oz.read_survey(folder / "squirrel_coyote.csv", sites=folder / "site_covariates.csv")
     return survey.with_pca("urban", ["Impervious", "Ndvi", "Population_density"])
+
+
+@pytest.fixture
+def write(tmp_path):
+    def write(text, name="table.csv"):
+        path = tmp_path / name
+        path.write_bytes(textwrap.dedent(text).encode())
+        return path
+
+    return write
+
+
+@pytest.fixture
+def long():
+    """Sites 10, 2 and 1; site 2 was never surveyed."""
+    return pd.DataFrame(
+        {
+            "site": ["10", "10", "2", "2", "1", "1"],
+            "visit": [1, 2, 1, 2, 1, 2],
+            "y": [0, 1, None, None, 0, 0],
+            "wind": [1.5, 2.5, None, None, 3.5, 4.5],
+            "elev": [100, 100, 200, 200, 300, 300],
+        }
+    )
+
+
+@pytest.fixture
+def pair():
+    """Two species at two sites; the fox went unrecorded on A's second visit."""
+    return pd.DataFrame(
+        {
+            "site": ["A", "A", "B", "B"] * 2,
+            "species": ["fox"] * 4 + ["cat"] * 4,
+            "visit": [1, 2, 1, 2] * 2,
+            "y": [1, None, 0, 0, 1, 0, 0, 1],
+        }
+    )
 
 
 def quick_fit(model, survey, **options):

@@ -14,9 +14,10 @@ from occzoo.inference.batches import Arrays, Batch, Task
 from occzoo.inference.diagnostics import converged
 from occzoo.inference.sampling import sample
 from occzoo.inference.settings import Settings
+from occzoo.readers import design
 from occzoo.results.summaries import describe
 from occzoo.seeds import derived_seed, generator
-from occzoo.survey import Survey, design
+from occzoo.survey import Survey
 from occzoo.zoo.binding import BoundModel
 from occzoo.zoo.model import CoefficientValues, Model
 from occzoo.zoo.simulation import completed, replicate

@@ -1,6 +1,7 @@
 """The values of a formula's variables: columns, arithmetic and the allowed functions."""
 
 import inspect
+import math
 import operator
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
@@ -11,6 +12,7 @@ import pandas as pd
 
 from occzoo.errors import InputError, listing, suggestion
 from occzoo.predictors.syntax import Call, Constant, Name, Node, Operation, label, names
+from occzoo.survey import cells
 
 MOST_DEGREE = 10
 
@@ -63,11 +65,7 @@ def check_functions(node: Node) -> None:
 
 def level_text(value: object) -> str:
     """A factor level as text, the same for 1, 1.0 and "1"."""
-    if isinstance(value, bool | np.bool_):
-        return str(int(value))
-    if isinstance(value, float | np.floating) and float(value).is_integer():
-        return str(int(value))
-    return str(value).removesuffix(" 00:00:00")
+    return cells.label(int(value) if isinstance(value, bool | np.bool_) else value)
 
 
 def as_factor(values: Any) -> pd.Categorical:
@@ -245,7 +243,7 @@ class _Evaluation:
     def _c(self, _: Call, /, *values: Any) -> Any:
         return values
 
-    def _log(self, node: Call, x: Any, /, base: Any = np.e) -> Any:
+    def _log(self, node: Call, x: Any, /, base: Any = math.e) -> Any:
         return np.log(_numbers(x, node)) / np.log(_single(base, node))
 
     def _center(self, node: Call, x: Any, /) -> Any:

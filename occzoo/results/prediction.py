@@ -19,7 +19,7 @@ from occzoo.results.rows import NewData, Rows, new_rows, survey_rows
 from occzoo.results.summaries import STATISTICS, describe
 from occzoo.seeds import generator
 from occzoo.survey import Survey
-from occzoo.survey.layouts import set_aside
+from occzoo.survey.names import set_aside
 from occzoo.zoo.binding import BoundModel, row_kinds
 from occzoo.zoo.keys import check_species
 from occzoo.zoo.quantities import process_quantity

@@ -10,10 +10,11 @@ import pandas as pd
 import xarray as xr
 
 from occzoo.errors import InputError, listing, warn
+from occzoo.readers import read_table
+from occzoo.readers.tables import read_rows
 from occzoo.results.rasters import grid_table, read_raster
 from occzoo.results.typical import Covariate
-from occzoo.survey import Survey, read_table
-from occzoo.survey.tables import read_rows
+from occzoo.survey import Survey
 from occzoo.zoo.binding import ID_COLUMNS, level_ids
 
 type NewData = pd.DataFrame | xr.Dataset | Mapping[str, Any] | Survey | str | Path | None

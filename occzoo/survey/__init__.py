@@ -1,8 +1,5 @@
-"""Tables of detections and covariates become a Survey: validated once, then immutable."""
+"""The Survey: detections and covariates by site, season, unit and visit. It is validated once, and never changes."""
 
-from occzoo.survey.planning import design
-from occzoo.survey.reading import read_survey
 from occzoo.survey.survey import Survey
-from occzoo.survey.tables import read_table
 
-__all__ = ["Survey", "design", "read_survey", "read_table"]
+__all__ = ["Survey"]

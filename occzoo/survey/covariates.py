@@ -8,8 +8,8 @@ import pandas as pd
 
 from occzoo.errors import InputError, OcczooWarning, listing, suggestion
 from occzoo.survey import cells
+from occzoo.survey.names import describe
 from occzoo.survey.plan import LEVELS, Plan
-from occzoo.survey.roles import describe
 
 
 class Varies(InputError):

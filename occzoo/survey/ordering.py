@@ -1,46 +1,34 @@
-"""The order of species, seasons and visits."""
+"""The order of species, units and numbered seasons."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from itertools import pairwise
-from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from occzoo.errors import InputError, listing
 from occzoo.survey import cells
-from occzoo.survey.dates import as_dates, parse_dates, refuse_broken_dates
 
 # A longer run of unsurveyed seasons is a typo, or a code such as 201912, 202001.
 MAX_SEASON_GAP = 30
 _WHOLE = re.compile(r"-?[0-9]{1,15}(?:[.,]0+)?")
-_GROUPED_YEAR = re.compile(r"^(1(?=.9)|2(?=.0))[,. \u202f]([0-9]{3})$")
-_YEAR_MONTH = re.compile(r"[0-9]{4}-(?:0[1-9]|1[0-2])")
 
 
-def _whole_numbers(labels: Iterable[str]) -> list[int] | None:
+def whole_numbers(labels: Iterable[str]) -> list[int] | None:
     labels = list(labels)
     if not all(map(_WHOLE.fullmatch, labels)):
         return None
     return [int(re.split("[.,]", text)[0]) for text in labels]
 
 
-def _in_use(values: pd.Series) -> list[str]:
+def in_use(values: pd.Series) -> list[str]:
     """A Categorical's levels in its order, and other labels as they first appear."""
     if isinstance(values.dtype, pd.CategoricalDtype):
         return values.cat.remove_unused_categories().cat.categories.tolist()
     return values.unique().tolist()
 
 
-def _states_an_order(values: pd.Series) -> bool:
-    """astype("category") sorts its levels as text, which says nothing about time."""
-    if not isinstance(values.dtype, pd.CategoricalDtype):
-        return False
-    return bool(values.cat.ordered) or not values.cat.categories.is_monotonic_increasing
-
-
-def _refuse_twins(labels: Iterable[str], what: str) -> None:
+def refuse_twins(labels: Iterable[str], what: str) -> None:
     if twins := cells.case_twins(labels):
         raise InputError(
             f"The {what} {listing(twins)} differ only in letter case or the like. Spell them alike."
@@ -48,98 +36,26 @@ def _refuse_twins(labels: Iterable[str], what: str) -> None:
 
 
 def order_species(values: pd.Series) -> tuple[str, ...]:
-    names = _in_use(values)
+    names = in_use(values)
     for name in names:
         if ":" in name or "|" in name or name == "*":
             raise InputError(
                 f"Rename the species {name!r}: in a model's keys ':' joins species, '|' gives a direction "
                 "and '*' means all."
             )
-    _refuse_twins(names, "species")
+    refuse_twins(names, "species")
     return tuple(names if isinstance(values.dtype, pd.CategoricalDtype) else sorted(names))
 
 
 def order_units(values: pd.Series) -> tuple[str, ...]:
-    labels = _in_use(values)
-    _refuse_twins(labels, "units")
+    labels = in_use(values)
+    refuse_twins(labels, "units")
     return tuple(
         labels if isinstance(values.dtype, pd.CategoricalDtype) else sorted(labels, key=cells.natural_key)
     )
 
 
-def spell_seasons(labels: Sequence[Any], dayfirst: bool | None = None) -> list[str]:
-    """One spelling for each season, so that 01 meets 1 and 31/5/2024 meets 2024-05-31."""
-    texts = [_GROUPED_YEAR.sub(r"\1\2", cells.label(value)) for value in labels]
-    parsed = _whole_numbers(texts) or parse_dates(texts, dayfirst, "the seasons")
-    return [cells.label(value) for value in parsed] if parsed else texts
-
-
-def respell_seasons(values: pd.Series, dayfirst: bool | None) -> pd.Series:
-    return cells.convert_distinct(
-        values, lambda found: pd.Series(spell_seasons(found, dayfirst), dtype="str")
-    )
-
-
-def order_seasons(
-    values: pd.Series, stated: Sequence[Any] | None, dayfirst: bool | None
-) -> tuple[tuple[str, ...], bool]:
-    """The seasons, unsurveyed ones included, and whether their order is known to be that of time."""
-    labels = list(dict.fromkeys(spell_seasons(_in_use(values), dayfirst)))
-    if stated is not None:
-        order = spell_seasons(stated, dayfirst)
-        if left_out := [season for season in labels if season not in order]:
-            raise InputError(f"season_order= lacks {listing(left_out)}. List every season, in time order.")
-        return tuple(dict.fromkeys(order)), True
-    _refuse_twins(labels, "seasons")
-    numbers = _whole_numbers(labels)
-    if isinstance(values.dtype, pd.CategoricalDtype):
-        levels = list(dict.fromkeys(spell_seasons(values.cat.categories.tolist(), dayfirst)))
-        if (
-            _states_an_order(values)
-            and not (numbers and numbers == sorted(numbers))
-            and set(labels) <= set(levels)
-        ):
-            return tuple(levels[levels.index(labels[0]) : levels.index(labels[-1]) + 1]), True
-    if numbers:
-        return _with_gaps(sorted(numbers)), True
-    if all(map(_YEAR_MONTH.fullmatch, labels)) or parse_dates(labels, dayfirst, "the seasons"):
-        return tuple(sorted(labels)), True
-    decimals = cells.as_numbers(pd.Series(labels, dtype="str"))
-    if decimals.notna().all() and decimals.is_unique:
-        return tuple(labels[i] for i in np.argsort(decimals)), True
-    if (row := cells.spoiled_number(values.astype("str"))) is not None:
-        raise InputError(
-            f"The seasons are numbers, except {values.iloc[row]!r}. Correct it, or pass season_order=."
-        )
-    return tuple(labels), len(labels) == 1
-
-
-def seasons_as_listed(ids: pd.DataFrame, dayfirst: bool | None) -> list[str]:
-    """The seasons as they first appear, provided that no site lists them in another order."""
-    listed = ids[["site"]].assign(season=respell_seasons(ids["season"], dayfirst)).drop_duplicates()
-    codes, order = pd.factorize(listed["season"])
-    _refuse_twins(order, "seasons")
-    steps = pd.Series(codes).groupby(listed["site"].to_numpy()).diff().to_numpy()
-    if (steps < 0).any():
-        row = int((steps < 0).argmax())
-        raise InputError(
-            f"The file has no one order of seasons: site {listed['site'].iloc[row]!r} lists "
-            f"{order[codes[row] - int(steps[row])]!r} before {order[codes[row]]!r}, unlike the rows above. "
-            "List the seasons with season_order=[...]."
-        )
-    return order.tolist()
-
-
-def refuse_seasons_out_of_time(ids: pd.DataFrame, dates: pd.Series, seasons: Sequence[str]) -> None:
-    starts = dates.groupby(ids["season"]).min()[list(seasons)]
-    if not starts.is_monotonic_increasing:
-        raise InputError(
-            "The seasons do not appear in the order of their dates, which is "
-            f"{listing(starts.sort_values().index, 40)}. List them with season_order=[...]."
-        )
-
-
-def _with_gaps(numbers: list[int]) -> tuple[str, ...]:
+def with_gaps(numbers: list[int]) -> tuple[str, ...]:
     for before, after in pairwise(numbers):
         if after - before > MAX_SEASON_GAP + 1:
             raise InputError(
@@ -147,37 +63,3 @@ def _with_gaps(numbers: list[int]) -> tuple[str, ...]:
                 "unsurveyed season. Correct the label, or list the seasons with season_order=[...]."
             )
     return tuple(map(str, range(numbers[0], numbers[-1] + 1)))
-
-
-def number_visits(
-    ids: pd.DataFrame, wide: bool, dayfirst: bool | None
-) -> tuple[np.ndarray, pd.Series | None]:
-    """Each record's visit number, and its label where that says more than the number."""
-    if "visit" not in ids:
-        return np.ones(len(ids), dtype="int64"), None
-    values = ids["visit"]
-    if wide:
-        return pd.factorize(values, sort=True)[0] + 1, values if values.dtype.kind == "M" else None
-
-    labels = _in_use(values)
-    text = values.astype("str")
-    codes = pd.Index(labels).get_indexer(text)
-    if (numbers := _whole_numbers(labels)) is not None:
-        return np.array(numbers)[codes], None
-    if (dates := as_dates(text, dayfirst, "the visits")) is not None:
-        # Sites are visited on different days, so each counts its own visits.
-        groups = [ids[role] for role in ("site", "season", "unit") if role in ids]
-        return dates.groupby(groups, observed=True).rank(method="dense").to_numpy("int64"), dates
-    if _states_an_order(values):
-        return codes + 1, values
-    refuse_broken_dates(labels, "the visits")
-    _refuse_twins(labels, "visits")
-    if (decimals := cells.as_numbers(text)).notna().all():
-        return pd.factorize(decimals, sort=True)[0] + 1, decimals
-    if (row := cells.spoiled_number(text)) is not None:
-        raise InputError(
-            f"The visits are numbers, except {text.iloc[row]!r} (site {ids['site'].iloc[row]!r}). Fix it."
-        )
-    only_counts = len({re.sub("[0-9]+$", "", label) for label in labels}) == 1
-    order = pd.Index(sorted(labels, key=cells.natural_key))
-    return order.get_indexer(text) + 1, None if only_counts else text

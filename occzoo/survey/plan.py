@@ -8,11 +8,22 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from occzoo.errors import InputError
 from occzoo.survey import cells
 from occzoo.survey.pca import Component
 
 # From coarse to fine. These are also the columns of `Plan.keys`.
 LEVELS = ("site", "season", "unit", "visit")
+# Visits times species, and sites times seasons times units: each is held in full.
+MAX_CELLS = 100_000_000
+
+
+def check_size(count: int, what: str) -> None:
+    if count > MAX_CELLS:
+        raise InputError(
+            f"{what} come to {count:,} cells, over the limit of {MAX_CELLS:,}. Check that each role names "
+            "the right column, or split the survey."
+        )
 
 
 @dataclass(frozen=True, eq=False)

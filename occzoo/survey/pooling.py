@@ -13,10 +13,8 @@ from occzoo.errors import InputError, listing, suggestion
 from occzoo.survey import cells
 from occzoo.survey.covariates import column_at
 from occzoo.survey.effort import usual
-from occzoo.survey.layouts import set_aside
+from occzoo.survey.names import describe, set_aside
 from occzoo.survey.plan import Plan, arrange, pairs
-from occzoo.survey.roles import describe, read_amounts
-from occzoo.survey.tables import Table
 
 # Months and years have no one length, and pandas reads "1m" as a minute.
 _DURATION = re.compile(r"([0-9]{1,5}(?:\.[0-9]+)?) ?(?:(w)(?:eeks?)?|(d)(?:ays?)?|(h)(?:ours?)?)")
@@ -117,9 +115,12 @@ def _rule(plan: Plan, y: np.ndarray, combine: str | None, has_trials: bool) -> s
 
 def _amounts(plan: Plan, name: str) -> np.ndarray:
     """Surveyed visits by species."""
-    ids = plan.ids(plan.keys_at("visit"))
-    columns = [column_at(plan, "visit", name, species).to_frame(name) for species in plan.species]
-    return np.column_stack([read_amounts(Table(frame, "the survey", "row"), name, ids) for frame in columns])
+    columns = [column_at(plan, "visit", name, species) for species in plan.species]
+    if any(values.dtype.kind not in "biuf" or (values < 0).any() for values in columns):
+        raise InputError(
+            f"{name!r} must be a number that is 0 or more. If it means something else, rename it."
+        )
+    return np.column_stack([values.to_numpy("float64", na_value=np.nan) for values in columns])
 
 
 def _duration(length: Any) -> pd.Timedelta:

@@ -10,9 +10,9 @@ import pandas as pd
 from occzoo.errors import InputError, listing, suggestion
 from occzoo.survey import cells
 from occzoo.survey.covariates import column_at, constant_at, is_by_species, lacking
-from occzoo.survey.ordering import spell_seasons
+from occzoo.survey.names import MEASURES
+from occzoo.survey.ordering import whole_numbers
 from occzoo.survey.plan import Plan, subset
-from occzoo.survey.roles import MEASURES
 
 
 def select(plan: Plan, y: np.ndarray, species: Any, seasons: Any, sites: Any) -> tuple[Plan, np.ndarray]:
@@ -44,7 +44,7 @@ def _positions(wanted: Any, labels: tuple[str, ...], what: str) -> np.ndarray:
         return np.flatnonzero(items)
     names = [cells.label(item) for item in items]
     if what == "season" and not set(names) <= set(labels):
-        names = spell_seasons(names)
+        names = list(map(str, whole_numbers(names) or names))
     positions = pd.Index(labels).get_indexer(names)
     if (positions < 0).any():
         unknown = names[positions.argmin()]

@@ -13,17 +13,17 @@ import pandas as pd
 
 from occzoo.errors import InputError, OcczooWarning
 from occzoo.files import recording_inputs
-from occzoo.survey import additions, cells, folders, pooling, subsets, views
+from occzoo.survey import cells, pooling, subsets, views
 from occzoo.survey.covariates import column_at, constant_at, is_by_species, serve
-from occzoo.survey.layouts import set_aside
+from occzoo.survey.names import MEASURES, set_aside
 from occzoo.survey.pca import Component
 from occzoo.survey.plan import LEVELS, Plan
-from occzoo.survey.roles import MEASURES
 from occzoo.survey.state import plan_from_state, plan_to_state, storable
-from occzoo.survey.tables import Source
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+    from occzoo.readers.sources import Source
 
 
 def _read_only(array: np.ndarray) -> np.ndarray:
@@ -220,16 +220,18 @@ class Survey:
     @remembering_inputs
     def with_covariates(
         self,
-        sites: Source | None = None,
-        seasons: Source | None = None,
-        visits: Source | None = None,
-        traits: Source | None = None,
+        sites: "Source | None" = None,
+        seasons: "Source | None" = None,
+        visits: "Source | None" = None,
+        traits: "Source | None" = None,
         **roles: Any,
     ) -> "Survey":
         """Join more tables on their ids. Keywords name id columns and types, as in `read_survey`.
 
         `visits` has a row for each visit number or date, or blocks of columns such as wind_1, wind_2.
         """
+        from occzoo.readers import additions
+
         sources = {"sites": sites, "seasons": seasons, "visits": visits, "traits": traits}
         plan, y = additions.add_covariates(self._plan, self._y, sources, roles)
         return Survey(plan, y, self._has_records, self._truth)
@@ -276,6 +278,8 @@ class Survey:
         A file that an earlier call did not write, or that has changed since, needs `overwrite`. None
         of its `inputs` is replaced.
         """
+        from occzoo.readers import folders
+
         target = Path(folder).expanduser()
         return folders.write_folder(self._plan, self._y, self._has_records, target, overwrite)
 

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from occzoo.errors import InputError
+from occzoo.readers import design
 from occzoo.seeds import generator
-from occzoo.survey import design
 from occzoo.zoo.cooccurrence import Cooccurrence
 from occzoo.zoo.simulation import Truth
 

@@ -7,8 +7,9 @@ import xarray as xr
 from scipy.special import expit, logit
 
 from occzoo.errors import InputError
+from occzoo.readers import design
 from occzoo.seeds import generator
-from occzoo.survey import Survey, design
+from occzoo.survey import Survey
 from occzoo.zoo.occupancy import Occupancy
 
 _WAVES = 300

@@ -1,0 +1,217 @@
+"""`read_survey`: from the user's tables to a Survey."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from occzoo.errors import InputError, suggestion
+from occzoo.readers.assembly import assemble, refuse_duplicates
+from occzoo.readers.chronology import (
+    number_visits,
+    order_seasons,
+    refuse_seasons_out_of_time,
+    respell_seasons,
+    seasons_as_listed,
+)
+from occzoo.readers.folders import read_folder
+from occzoo.readers.joining import Side, join_effort, read_side
+from occzoo.readers.layouts import Records, read_records, stack
+from occzoo.readers.pao import read_pao
+from occzoo.readers.roles import Roles, is_table, read_amounts, refuse_unknown_factors
+from occzoo.readers.row_order import link_by_row
+from occzoo.readers.sources import Source, Table
+from occzoo.survey import cells
+from occzoo.survey.names import MEASURES, set_aside
+from occzoo.survey.survey import Survey, remembering_inputs
+
+
+@remembering_inputs
+def read_survey(
+    detections: Source | Mapping[str, Source],
+    sites: Source | None = None,
+    seasons: Source | None = None,
+    **roles: Any,
+) -> Survey:
+    """Read detections, wide or long, and join their covariates by id.
+
+    Each table is a path or a DataFrame; `detections` may be a dict of species to table. `sites` has a
+    row a site, and `seasons` a row for each site and season (or unit), or for each season.
+    A path is a delimited file or an xlsx workbook; `detections` may also be a PRESENCE .pao file, or a
+    folder that `Survey.to_csv` wrote.
+
+    Keywords:
+        site, species, season, visit, y: columns, if not called that. `species` may list the columns or
+            blocks that are species; `y` may be a block's stem, or list the visits' columns.
+        unit: the column of sub-units within sites.
+        effort, trials, limit: columns or blocks. `effort` may be a table, site by visit.
+        traits: a table with a row a species.
+        season_order: the seasons in time order, or "file" for the order in which they appear.
+        full_effort: the effort of a full occasion; by default the commonest effort, or else the median.
+        factors: columns to read as categories, though they look like numbers.
+        decimal, dayfirst: settle 1,234 and 01/02/2024 where the table itself does not.
+        sheet: the detections' sheet in a workbook, or a dict such as {"detections": "A", "sites": "B"}.
+        header: False if the detections, and any effort table, are bare matrices of sites by visits.
+        join: "row_order" if the detections, sites and effort lack ids but share one order of rows.
+    """
+    stated = Roles.from_keywords(roles)
+    if isinstance(detections, str | os.PathLike) and (folder := Path(detections).expanduser()).is_dir():
+        survey = Survey(*read_folder(folder))
+        if sites is not None or seasons is not None or any(value is not None for value in roles.values()):
+            raise InputError(
+                f"{folder} holds a whole survey, so it takes no other table or keyword. "
+                "Add tables afterwards with survey.with_covariates."
+            )
+        return survey
+    _refuse_unknown_sheets(detections, stated)
+    if not stated.header or stated.join == "row_order":
+        detections, linked_sites, stated = link_by_row(detections, sites, stated)
+        return _read_tables(detections, linked_sites, seasons, stated)
+    return _read_tables(detections, sites, seasons, stated)
+
+
+def _refuse_unknown_sheets(detections: Any, roles: Roles) -> None:
+    tables = list(map(str, detections)) if isinstance(detections, Mapping) else ["detections"]
+    tables += ["sites", "seasons", "effort", "traits"]
+    for key in ["detections"] if isinstance(roles.sheet, str) else roles.sheet or ():
+        if key not in tables:
+            raise InputError(
+                f"sheet= needs a dict from table to sheet; {key!r} is no table. {suggestion(key, tables)}"
+            )
+
+
+def _read_tables(
+    detections: Any, sites: Source | Table | None, seasons: Source | None, stated: Roles
+) -> Survey:
+    records = _read_detections(detections, stated)
+    ids = records.ids.copy(deep=False)
+    season_labels: tuple[str, ...] = ()
+    ordered = True
+    if "season" in ids:
+        order = (
+            seasons_as_listed(ids, stated.dayfirst) if stated.season_order == "file" else stated.season_order
+        )
+        season_labels, ordered = order_seasons(ids["season"], order, stated.dayfirst)
+        ids["season"] = respell_seasons(ids["season"], stated.dayfirst)
+    elif stated.season_order is not None:
+        raise InputError(
+            "season_order= is given, but the detections have no seasons. Name them with season=."
+        )
+    numbers, labels = number_visits(ids, records.wide, stated.dayfirst)
+    if stated.season_order == "file" and labels is not None and labels.dtype.kind == "M" and not records.wide:
+        refuse_seasons_out_of_time(ids, labels, season_labels)
+    refuse_duplicates(ids.assign(visit=numbers), ids, records.wide)
+
+    records = replace(records, ids=ids, covariates=_with_visit_labels(records, numbers, labels, stated))
+    sides = _read_sides(records, stated, sites, seasons)
+    records = _with_outside_measures(records, numbers, stated, sides)
+    refuse_unknown_factors(stated, [records.covariates, *(side.values for side in sides.values())])
+    if stated.trials is False:
+        # Models know trials by that name alone.
+        plain = {"trials": set_aside("trials")}
+        records = replace(records, covariates=records.covariates.rename(columns=plain))
+        sides = {
+            home: replace(side, values=side.values.rename(columns=plain)) for home, side in sides.items()
+        }
+    records = replace(records, ids=ids.assign(visit=numbers))
+    plan, y = assemble(records, season_labels, ordered, sides, stated.full_effort)
+    notes = [*records.notes, *(note for side in sides.values() for note in side.notes), *plan.notes]
+    if stated.join == "row_order":
+        notes.append("The tables were linked by the order of their rows.")
+    return Survey(replace(plan, notes=tuple(notes)), y)
+
+
+def _read_records(source: Source | Table, title: str, purpose: str, roles: Roles) -> Records:
+    if isinstance(source, str | os.PathLike) and Path(source).suffix.lower() == ".pao":
+        return read_pao(Path(source).expanduser(), roles)
+    return read_records(roles.load(source, title, purpose), roles)
+
+
+def _read_detections(detections: Source | Mapping[str, Source], roles: Roles) -> Records:
+    if not isinstance(detections, Mapping):
+        return _read_records(detections, "the detections table", "detections", roles)
+    if not detections or (roles.species is not None and not isinstance(roles.species, str)):
+        raise InputError("A dict of detections needs a table for each species, and no species=[...].")
+    parts = []
+    for key, source in detections.items():
+        species = cells.label(key)
+        records = _read_records(source, f"the table of {species!r}", str(key), roles)
+        if not species or ("species" in records.ids and records.ids["species"].nunique() > 1):
+            raise InputError(
+                f"Each key of the detections names the one species of its table; {key!r} does not."
+            )
+        parts.append(records.naming(species))
+    return stack(parts)
+
+
+def _with_visit_labels(
+    records: Records, numbers: np.ndarray, labels: pd.Series | None, roles: Roles
+) -> pd.DataFrame:
+    """Visit labels stay on as a covariate: under their column's name, if that is not just "visit"."""
+    if roles.visit is not None and roles.visit.casefold() != "visit":
+        own = labels if labels is not None else records.ids["visit"]
+        is_number = labels is None and cells.decimal_marks(own.unique().tolist())
+        return records.covariates.assign(**{roles.visit: numbers if is_number else own})
+    if labels is None:
+        return records.covariates
+    name = "date" if labels.dtype.kind == "M" and "date" not in records.covariates else "visit_label"
+    return records.covariates.rename(columns={name: set_aside(name)}).assign(**{name: labels})
+
+
+def _read_sides(
+    records: Records, roles: Roles, sites: Source | Table | None, seasons: Source | None
+) -> dict[str, Side]:
+    sides = {}
+    if sites is not None:
+        sides["site"] = read_side(
+            roles.load(sites, "the sites table", "sites"), roles, ["site"], required="site"
+        )
+    if seasons is not None:
+        if pd.api.types.is_list_like(seasons) and not isinstance(seasons, pd.DataFrame):
+            raise InputError("seasons= is a table of covariates. To put seasons in order, use season_order=.")
+        keys = [role for role in ("season", "unit") if role in records.ids]
+        if not keys:
+            raise InputError("seasons= is given, but the detections have no seasons. Name them with season=.")
+        side = read_side(roles.load(seasons, "the seasons table", "seasons"), roles, ["site", *keys])
+        if not set(keys) & set(side.ids):
+            raise InputError(
+                f"The column {roles.name_of(keys[0])!r} of the detections is not in {side.name}."
+            )
+        sides["unit" if "unit" in side.ids else "season"] = side
+    if roles.traits is not None:
+        if "species" not in records.ids:
+            raise InputError("traits= is given, but the detections name no species. Name them with species=.")
+        table = roles.load(roles.traits, "the traits table", "traits")
+        sides["trait"] = read_side(table, roles, ["species"], required="species")
+    return sides
+
+
+def _with_outside_measures(
+    records: Records, numbers: np.ndarray, roles: Roles, sides: dict[str, Side]
+) -> Records:
+    """Fetch effort, trials and limit from the side table or the file that their keyword names."""
+    for role in MEASURES:
+        source = getattr(roles, role)
+        if source is None or source is False or role in records.measures:
+            continue
+        for home, side in sides.items():
+            table = Table(side.values.set_axis(side.values.index + 1), side.name, "row")
+            if isinstance(source, str) and (column := table.find(source)):
+                amounts = read_amounts(table, column, side.ids).to_frame(role)
+                known, _ = replace(side, values=amounts).within(records.ids)
+                covariates = records.covariates.rename(columns={role: set_aside(role)})
+                covariates[role] = cells.take(known.values[role], known.rows_for(records.ids))
+                records = replace(records, covariates=covariates, measures=records.measures | {role})
+                sides[home] = replace(side, values=side.values.drop(columns=column))
+                break
+        else:
+            if role != "effort" or not is_table(source):
+                raise InputError(
+                    f"{role}={source!r} names no column. {suggestion(source, records.covariates)}"
+                )
+            records = join_effort(records, numbers, roles.load(source, "the effort table", "effort"), roles)
+    return records
