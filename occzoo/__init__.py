@@ -10,6 +10,7 @@ _HOMES = {
     "InputError": "errors",
     "OcczooWarning": "errors",
     "Survey": "survey",
+    "combine": "survey.combining",
     "design": "readers",
     "read_survey": "readers",
     "read_camera_data": "readers.cameras",

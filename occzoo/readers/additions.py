@@ -9,17 +9,30 @@ import pandas as pd
 
 from occzoo.errors import InputError, listing
 from occzoo.readers.blocks import find_blocks
+from occzoo.readers.detection_tables import load_matrix
 from occzoo.readers.joining import Side, read_side, require_rows, unmatched
 from occzoo.readers.roles import Roles, refuse_unknown_factors
+from occzoo.readers.row_order import with_sites_in_order
 from occzoo.readers.sources import Table
 from occzoo.readers.tables import retype
 from occzoo.readers.times import as_dates
+from occzoo.readers.visit_matrices import as_long
 from occzoo.survey import cells
 from occzoo.survey.names import ID_ROLES, MEASURES
 from occzoo.survey.plan import Plan, arrange
 from occzoo.survey.pooling import date_column
 
-_KEYWORDS = (*ID_ROLES, "factors", "decimal", "dayfirst", "sheet", "encoding")
+_KEYWORDS = (
+    *ID_ROLES,
+    "factors",
+    "decimal",
+    "dayfirst",
+    "sheet",
+    "encoding",
+    "join",
+    "header",
+    "visits_per_season",
+)
 
 
 def add_covariates(
@@ -34,20 +47,35 @@ def add_covariates(
     roles = Roles.from_keywords({**keywords, "unit": keywords.get("unit", "unit" if plan.units else None)})
     if isinstance(roles.sheet, str):
         roles = replace(roles, sheet=dict.fromkeys(given, roles.sheet))
-    tables = {
-        purpose: roles.load(source, f"the {purpose} table", purpose) for purpose, source in given.items()
-    }
-    refuse_unknown_factors(roles, [table.frame for table in tables.values()])
+    matrices = given.pop("visits") if isinstance(given.get("visits"), Mapping) else {}
+    by_row = roles.join == "row_order"
+    if not roles.header and not matrices:
+        raise InputError('header=False is for tables of sites by visits, as in visits={"wind": "wind.csv"}.')
+    tables = [
+        (purpose, "", roles.load(source, f"the {purpose} table", purpose, keep_empty=by_row))
+        for purpose, source in given.items()
+    ]
+    for name, source in matrices.items():
+        table = load_matrix(source, f"the table of {name!r}", str(name), roles)
+        if name in roles.factors:
+            table = replace(table, frame=table.frame.apply(cells.as_text))
+        tables.append(("visits", str(name), table))
+    refuse_unknown_factors(
+        roles, [pd.DataFrame(columns=list(matrices)), *(table.frame for *_, table in tables)]
+    )
     padded = np.full((len(plan.keys), len(plan.species)), np.nan)
     padded[: plan.n_visits] = y
-    for purpose, table in tables.items():
-        plan = _join(plan, ~np.isnan(padded), purpose, table, roles)
+    for purpose, name, table in tables:
+        if by_row and purpose in ("sites", "visits"):
+            table = with_sites_in_order(table, plan.sites, roles)
+        plan = _join(plan, ~np.isnan(padded), purpose, name, table, roles)
     return arrange(plan, padded)
 
 
-def _join(plan: Plan, recorded: np.ndarray, purpose: str, table: Table, roles: Roles) -> Plan:
+def _join(plan: Plan, recorded: np.ndarray, purpose: str, name: str, table: Table, roles: Roles) -> Plan:
+    """A table of visits that has a `name` is a matrix of that covariate."""
     if purpose == "visits":
-        home, side, grid = _visit_side(plan, table, roles)
+        home, side, grid = _visit_side(plan, name, table, roles)
         needed = grid[recorded.ravel() if home == "record" else recorded.any(axis=1)]
     elif purpose == "traits":
         if plan.species == ("",):
@@ -74,7 +102,10 @@ def _join(plan: Plan, recorded: np.ndarray, purpose: str, table: Table, roles: R
             "or rename it if it is an ordinary covariate."
         )
     if taken := [name for name in names if name in (*plan.covariate_names, *plan.id_names)]:
-        raise InputError(f"The survey already has {listing(taken)}. Rename or remove it in {side.name}.")
+        remedy = ', or name it, as in visits={"wind": table}' * (purpose == "visits")
+        raise InputError(
+            f"The survey already has {listing(taken)}. Rename or remove it in {side.name}{remedy}."
+        )
     require_rows(replace(side, ids=side.ids.drop_duplicates()), needed, "which was surveyed")
     side, extra = side.within(grid)
     joined = pd.concat([plan.tables[home], cells.take_rows(side.values, side.rows_for(grid))], axis="columns")
@@ -82,13 +113,18 @@ def _join(plan: Plan, recorded: np.ndarray, purpose: str, table: Table, roles: R
     return replace(plan.with_tables(**{home: joined}), notes=notes)
 
 
-def _visit_side(plan: Plan, table: Table, roles: Roles) -> tuple[str, Side, pd.DataFrame]:
+def _visit_side(plan: Plan, name: str, table: Table, roles: Roles) -> tuple[str, Side, pd.DataFrame]:
     """The plan's table to fill, the new columns, and the ids of that table's rows in matching labels."""
     keys = [*plan.id_names, *(["species"] if plan.species != ("",) else [])]
     if not roles.id_columns(table, ["visit"], strict=True) and (date := table.find("date")):
         roles = replace(roles, visit=date)
-    side = read_side(table, roles, keys)
-    if "visit" not in side.ids:
+    side = read_side(table, roles, keys, required="site" if name else None)
+    if name:
+        side = as_long(plan, table, side, name, roles)
+        side = replace(
+            side, values=replace(table, frame=side.values).keeping(side.values, roles.factors).frame
+        )
+    elif "visit" not in side.ids:
         side = _melted(side, roles)
     grid, labels = plan.ids(plan.keys), side.ids["visit"].astype("str")
     if (dates := as_dates(labels, roles.dayfirst, f"the visits of {table.name}")) is not None:
@@ -121,7 +157,7 @@ def _melted(side: Side, roles: Roles) -> Side:
     if not visits or not alike or len(blocks) * len(visits) != len(side.values.columns):
         raise InputError(
             f"{side.name} needs a visit or date column (name it with visit=), or else only ids and blocks "
-            "of one length, such as wind_1, wind_2."
+            'of one length, such as wind_1, wind_2. For a table of one covariate, use visits={"wind": table}.'
         )
     ids = cells.take_rows(side.ids, np.tile(np.arange(len(side.values)), len(visits)))
     ids["visit"] = np.repeat([str(visit) for visit in visits], len(side.values))

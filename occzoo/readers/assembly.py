@@ -11,7 +11,7 @@ from occzoo.readers.joining import Side, require_rows, unmatched
 from occzoo.readers.layouts import Records
 from occzoo.survey import cells
 from occzoo.survey.effort import usual
-from occzoo.survey.names import MEASURES, describe, set_aside
+from occzoo.survey.names import MEASURES, UNCOUNTED, describe, set_aside
 from occzoo.survey.ordering import order_species, order_units
 from occzoo.survey.plan import LEVELS, Plan, arrange, check_size
 
@@ -24,6 +24,9 @@ def assemble(
     full_effort: float | None,
 ) -> tuple[Plan, np.ndarray]:
     """`records.ids` must hold visit numbers; `sides` is keyed by the plan's table that each one fills."""
+    if (uncounted := np.isinf(records.y)).any():
+        covariates = records.covariates.assign(**{UNCOUNTED: uncounted})
+        records = replace(records, y=np.where(uncounted, 1.0, records.y), covariates=covariates)
     ids = records.ids
     sites = tuple(ids["site"].unique().tolist())
     if twins := cells.case_twins(sites):
@@ -65,9 +68,12 @@ def refuse_duplicates(ids: pd.DataFrame, labelled: pd.DataFrame, wide: bool) -> 
     unused = ["visit"] * ("visit" not in labelled) + [
         r for r in ("species", "season", "unit") if r not in ids
     ]
-    hint = f", or name the column that tells them apart with {' or '.join(f'{r}=' for r in unused)}"
+    hint = f", or name the column that tells them apart with {' or '.join(f'{r}=' for r in unused)}" * bool(
+        unused
+    )
+    hint += ', or, if ids restart in each region, list both columns, as in site=["region", "plot"]'
     place = describe(labelled.drop(columns="visit") if wide else labelled, int(repeated.argmax()))
-    raise InputError(f"The detections have more than one row for {place}. Keep one{hint if unused else ''}.")
+    raise InputError(f"The detections have more than one row for {place}. Keep one{hint}.")
 
 
 def _surveyed_response(records: Records) -> np.ndarray:
@@ -160,7 +166,7 @@ def _join_sides(plan: Plan, records: Records, sides: dict[str, Side]) -> Plan:
 def _with_implied_traits(plan: Plan) -> Plan:
     traits, n_species = plan.tables["trait"].copy(deep=False), len(plan.species)
     for name, values in plan.tables["record"].items():
-        if name not in traits and name not in MEASURES:
+        if name not in traits and name not in (*MEASURES, UNCOUNTED):
             groups = np.arange(len(values)) % n_species
             first, clashes = cells.first_in_group(pd.factorize(values)[0], groups, n_species)
             if not len(clashes) and cells.take(values, first).nunique(dropna=False) > 1:

@@ -51,7 +51,19 @@ def find_blocks(names: list[str], dayfirst: bool | None) -> dict[str, Block]:
         if len(set(visits)) < len(visits):
             twins = [name for visit, name in found if visits.count(visit) > 1]
             raise InputError(f"The columns {listing(twins)} name the same visit. Rename or remove one.")
-    return {key: Block(stems[key], dict(sorted(found))) for key, found in members.items()}
+    return {key: Block(stems[key], dict(sorted(_unwrapped(found)))) for key, found in members.items()}
+
+
+def _unwrapped(found: list[tuple[VisitLabel, str]]) -> list[tuple[VisitLabel, str]]:
+    """Numbers that wrap, as 991, 992 and 001 do at the turn of a century, count on."""
+    digits = {len(match[2]) if (match := _NUMBERED.fullmatch(name)) else 0 for _, name in found}
+    numbers = [visit for visit, _ in found if isinstance(visit, int)]
+    falls = [at for at in range(1, len(numbers)) if numbers[at] < numbers[at - 1]]
+    if len(digits) > 1 or len(falls) != 1 or (period := 10 ** digits.pop()) < 100:
+        return found
+    if numbers[0] - numbers[-1] < period / 2:
+        return found
+    return [(numbers[at] + period * (at >= falls[0]), name) for at, (_, name) in enumerate(found)]
 
 
 def block_of(columns: list[str], blocks: dict[str, Block]) -> Block:

@@ -23,10 +23,12 @@ def _states_an_order(values: pd.Series) -> bool:
     return bool(values.cat.ordered) or not values.cat.categories.is_monotonic_increasing
 
 
-def spell_seasons(labels: Sequence[Any], dayfirst: bool | None = None) -> list[str]:
+def spell_seasons(
+    labels: Sequence[Any], dayfirst: bool | None = None, what: str = "the seasons"
+) -> list[str]:
     """One spelling for each season, so that 01 meets 1 and 31/5/2024 meets 2024-05-31."""
     texts = [_GROUPED_YEAR.sub(r"\1\2", cells.label(value)) for value in labels]
-    parsed = whole_numbers(texts) or parse_dates(texts, dayfirst, "the seasons")
+    parsed = whole_numbers(texts) or parse_dates(texts, dayfirst, what)
     return [cells.label(value) for value in parsed] if parsed else texts
 
 
@@ -103,7 +105,10 @@ def number_visits(
         return np.ones(len(ids), dtype="int64"), None
     values = ids["visit"]
     if wide:
-        return pd.factorize(values, sort=True)[0] + 1, values if values.dtype.kind == "M" else None
+        numbers = pd.Series(pd.factorize(values, sort=True)[0] + 1)
+        if "season" in ids:  # whose columns may run on from the season before
+            numbers = numbers.groupby(ids["season"], observed=True).rank(method="dense")
+        return numbers.to_numpy("int64"), values if values.dtype.kind == "M" else None
 
     labels = in_use(values)
     text = values.astype("str")

@@ -14,6 +14,7 @@ from occzoo.errors import InputError, listing
 from occzoo.files import note_input, replacing, require_writable
 from occzoo.spreadsheets import as_csv, unguarded
 from occzoo.survey import cells
+from occzoo.survey.codec import column_type, decode
 from occzoo.survey.names import ID_ROLES, set_aside
 from occzoo.survey.plan import LEVELS, Plan, arrange, pairs
 from occzoo.survey.state import plan_from_state, plan_to_state
@@ -49,7 +50,7 @@ def write_folder(plan: Plan, y: np.ndarray, has_records: bool, folder: Path, ove
         "has_records": has_records,
         "plan": plan_to_state(outline) | {"keys": []},
         "columns": {
-            home: [_describe(table[name], headings[home][name]) for name in table]
+            home: [column_type(table[name]) | {"heading": headings[home][name]} for name in table]
             for home, table in tables.items()
         },
     }
@@ -114,10 +115,10 @@ def _rebuild(manifest: dict[str, Any], texts: dict[str, pd.DataFrame]) -> tuple[
     tables = {}
     for home, columns in manifest["columns"].items():
         source: Any = visits if home == "visit" else texts.get(_FILES[home])
-        typed = {column["name"]: _typed(source[column["heading"]], column) for column in columns}
+        typed = {column["name"]: decode(column, source[column["heading"]]) for column in columns}
         tables[home] = pd.DataFrame(typed, index=pd.RangeIndex(rows[home]))
     excluded = tables.pop("excluded")
-    y = _floats(detections["y"]).to_numpy().reshape(len(visits), -1)
+    y = decode({"dtype": "float64"}, detections["y"]).to_numpy().reshape(len(visits), -1)
     return arrange(replace(plan, keys=keys, tables=tables, excluded=excluded), y)
 
 
@@ -157,36 +158,6 @@ def _detections(plan: Plan, y: np.ndarray, by_visit: pd.DataFrame, by_record: pd
         for table, positions in [(by_visit, rows), (by_record, records)]
     ]
     return pd.concat([frame, *covariates], axis="columns")
-
-
-def _describe(values: pd.Series, heading: str) -> dict[str, Any]:
-    column = {"name": values.name, "heading": heading, "dtype": str(values.dtype)}
-    if isinstance(values.dtype, pd.CategoricalDtype):
-        levels = values.cat.categories
-        column |= {"levels": levels.tolist(), "of": str(levels.dtype), "ordered": bool(values.cat.ordered)}
-    return column
-
-
-def _floats(text: pd.Series) -> pd.Series:
-    """Python's own parser gives back every digit that was written."""
-    return cells.convert_distinct(text, lambda words: pd.Series(map(float, words), dtype="float64"))
-
-
-def _typed(text: pd.Series, column: dict[str, Any]) -> pd.Series:
-    if column["dtype"] == "category":
-        levels = pd.Index(column["levels"], dtype=column["of"])
-        codes = levels.get_indexer(_typed(text, {"dtype": column["of"]}))
-        return pd.Series(pd.Categorical.from_codes(codes, levels, ordered=column["ordered"]))
-    dtype = pd.api.types.pandas_dtype(column["dtype"])
-    if dtype.kind == "M":
-        return pd.to_datetime(text, format="ISO8601", utc=isinstance(dtype, pd.DatetimeTZDtype)).astype(dtype)
-    if dtype.kind == "m":
-        return pd.to_timedelta(text).astype(dtype)
-    if dtype.kind not in "biuf":
-        return text
-    values = (text == "True").astype("boolean").mask(text.isna()) if dtype.kind == "b" else _floats(text)
-    # The rows of never-surveyed sites leave gaps that plain integers and booleans cannot hold.
-    return values if values.hasnans and isinstance(dtype, np.dtype) else values.astype(dtype)
 
 
 def _read_text_table(path: Path) -> pd.DataFrame:

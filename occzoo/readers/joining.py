@@ -94,6 +94,10 @@ def join_effort(records: Records, visit_numbers: np.ndarray, table: Table, roles
             raise InputError(f"With a row a visit, {table.name} needs a column named 'effort'.")
         columns, positions = [column], np.zeros(len(records.y), dtype=int)
     else:
+        if (
+            records.wide and "season" not in side.ids
+        ):  # its columns run through the seasons as the detections' do
+            visit_numbers = pd.factorize(records.ids["visit"], sort=True)[0] + 1
         columns, positions = _effort_columns(records, visit_numbers, side, roles)
     amounts = pd.DataFrame({name: read_amounts(table, name, side.ids) for name in columns})
     wanted = records.ids.assign(visit=visit_numbers) if records.wide else records.ids

@@ -9,9 +9,10 @@ import pandas as pd
 from occzoo.errors import InputError, listing, suggestion
 from occzoo.readers.blocks import Block, block_of, find_blocks, refuse_strays, stem_key
 from occzoo.readers.headers import ROW_NAME
-from occzoo.readers.roles import Roles, read_amounts, read_ids, role_note, row_names_as
+from occzoo.readers.roles import Roles, read_amounts, read_ids, read_response, role_note, row_names_as
 from occzoo.readers.sources import Table
 from occzoo.readers.tables import retype
+from occzoo.readers.wide_seasons import seasons_of_columns
 from occzoo.survey.cells import take_rows
 from occzoo.survey.names import ID_ROLES, MEASURES, set_aside
 
@@ -21,7 +22,7 @@ class Records:
     """What every reader produces. The three parts share their rows and a RangeIndex."""
 
     ids: pd.DataFrame  # site, and any of species, season, unit and visit
-    y: np.ndarray
+    y: np.ndarray  # infinite where the species was present but not counted
     covariates: pd.DataFrame
     wide: bool = False
     measures: frozenset[str] = frozenset()  # those of MEASURES that have their special meaning
@@ -53,6 +54,7 @@ def read_records(table: Table, roles: Roles) -> Records:
     id_columns = roles.id_columns(table, ID_ROLES, strict=True)
     others = [name for name in table.frame if name not in (*id_columns.values(), ROW_NAME)]
     blocks = {} if "visit" in id_columns else find_blocks(others, roles.dayfirst)
+    table, blocks = _with_seasons_named(table, blocks, roles)
     if "site" not in id_columns:
         is_wide = any(len(block.columns) > 1 for block in blocks.values())
         id_columns = {"site": row_names_as("site", table, allowed=is_wide)} | id_columns
@@ -68,10 +70,14 @@ def read_records(table: Table, roles: Roles) -> Records:
     if wide:
         records = _from_wide(table, roles, ids, wide, others, blocks)
     else:
-        covariates, measures = _covariates(table, roles, ids, {name: name for name in others})
+        if roles.visits_per_season is not None:
+            raise InputError(
+                f"visits_per_season= splits columns of visits, but {table.name} has a row a visit. Use season=."
+            )
+        covariates, measures = read_covariates(table, roles, ids, {name: name for name in others})
         parts = []
         for species, column in zip(responses, long, strict=True):
-            part = Records(ids, read_amounts(table, column, ids).to_numpy(), covariates, False, measures)
+            part = Records(ids, read_response(table, column, ids), covariates, False, measures)
             parts.append(part.naming(species) if species else part)
         records = stack(parts)
     if "" in responses and long and not table.from_file:
@@ -83,6 +89,20 @@ def read_records(table: Table, roles: Roles) -> Records:
     shown = {**id_columns, "y": ", ".join(found[:4]) + f" and {len(found) - 4} more" * (len(found) > 4)}
     shown |= {role: str(roles.name_of(role)) for role in MEASURES if role in records.measures}
     return replace(records, notes=(role_note(table, layout, shown),))
+
+
+def _with_seasons_named(
+    table: Table, blocks: dict[str, Block], roles: Roles
+) -> tuple[Table, dict[str, Block]]:
+    """Blocks that season_order= names, such as Spring_1 and Autumn_1, are one run of visits."""
+    named = {
+        name: blocks.get(stem_key(name)) for name in roles.season_order or () if roles.season_order != "file"
+    }
+    seasons = {column: name for name, block in named.items() if block for column in block.columns.values()}
+    if not seasons or roles.y or "y" in blocks or table.find(roles.name_of("season") or "season"):
+        return table, blocks
+    others = {key: block for key, block in blocks.items() if block not in named.values()}
+    return replace(table, seasons=seasons), others | {"y": Block("y", dict(enumerate(seasons, 1)))}
 
 
 def _responses(
@@ -140,10 +160,13 @@ def _responses(
         f"Which columns of {table.name} hold the detections? {found}. Name a column, a block's "
         "stem or a list of visits with y=; or, if each species has its own column or block, list them with "
         "species=[...]."
+        + " If each row is a detection, pass zero_fill=True, or the table of all visits as checklists=."
+        * (not runs)
+        + " If the blocks are seasons, list their stems with season_order=[...]." * (len(runs) > 1)
     )
 
 
-def _covariates(
+def read_covariates(
     table: Table, roles: Roles, ids: pd.DataFrame, sources: dict[str, str]
 ) -> tuple[pd.DataFrame, frozenset[str]]:
     """The columns `sources` (covariate name to column), with effort, trials and limit under those names."""
@@ -192,9 +215,9 @@ def _from_wide(
     plain = {set_aside(name) if name in by_visit else name: name for name in others if name not in in_blocks}
 
     # Columns that serve all visits are read once, since a table may have thousands of visits.
-    shared, measures = _covariates(table, roles, ids, plain)
+    shared, measures = read_covariates(table, roles, ids, plain)
     varying = [
-        _covariates(table, roles, ids, {stem: columns[visit] for stem, columns in by_visit.items()})
+        read_covariates(table, roles, ids, {stem: columns[visit] for stem, columns in by_visit.items()})
         for visit in (visits if by_visit else [])
     ]
     rows = np.tile(np.arange(len(ids)), len(visits))
@@ -205,13 +228,24 @@ def _from_wide(
         covariates = covariates.assign(**{name: retype(stacked[name]) for name in stacked})
         measures |= varying[0][1]
     long_ids = take_rows(ids, rows).assign(visit=pd.Series(visits).repeat(len(ids)).to_numpy())
+    fullest = max(responses.values(), key=lambda block: len(block.columns)).columns
+    if seasons := seasons_of_columns(
+        [fullest.get(v, str(v)) for v in visits], table.seasons, roles, table.name
+    ):
+        if "season" in ids:
+            raise InputError(
+                f"{table.name} has a column of seasons, so its columns of visits cannot be split into more."
+            )
+        long_ids["season"] = pd.Categorical(seasons, list(dict.fromkeys(seasons)), ordered=True).repeat(
+            len(ids)
+        )
 
     parts = []
     for species, block in responses.items():
         y = np.full((len(visits), len(ids)), np.nan)
         for position, visit in enumerate(visits):
             if visit in block.columns:
-                y[position] = read_amounts(table, block.columns[visit], ids)
+                y[position] = read_response(table, block.columns[visit], ids)
         part = Records(long_ids, y.ravel(), covariates, True, measures)
         parts.append(part.naming(species) if species else part)
     return stack(parts)

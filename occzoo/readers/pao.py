@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from occzoo.errors import InputError, listing
+from occzoo.readers.histories import frequencies, repeated_names
 from occzoo.readers.layouts import Records, read_records
 from occzoo.readers.roles import Roles
 from occzoo.readers.sources import Table
@@ -38,7 +39,7 @@ class _Lines:
         return cells.label(self.lines[self.read - 1])
 
     def counts(self, what: str, how_many: int | None = None) -> list[int]:
-        words = re.split(r"[\s,]+", self.text(what).strip(","))
+        words = re.split(r"[\s,]+", self.text(what).partition(";")[0].strip().strip(","))
         if not all(re.fullmatch("[0-9]{1,9}", word) for word in words) or how_many not in (None, len(words)):
             raise self.fault(what)
         return [int(word) for word in words]
@@ -54,6 +55,13 @@ class _Lines:
             rows.append(row[:width])
         return np.array(rows, dtype=object)
 
+    def has_frequencies(self, n_rows: int, width: int) -> bool:
+        """Whether each of the next rows ends in the number of sites that it stands for."""
+        rows = [
+            line.rstrip().split("\t" if "\t" in line else None) for line in self.lines[self.read :][:n_rows]
+        ]
+        return all(len(row) == width + 1 and re.fullmatch("[1-9][0-9]*", row[-1].strip()) for row in rows)
+
     def covariates(self, kind: str, n_rows: int, width: int) -> list[tuple[str, np.ndarray]]:
         found = []
         for _ in range(self.counts(f"the number of {kind} covariates", 1)[0] if self.left else 0):
@@ -63,30 +71,58 @@ class _Lines:
 
 
 def read_pao(path: Path, roles: Roles) -> Records:
-    if isinstance(roles.species, str) or any((roles.season, roles.unit, roles.visit, roles.y)):
+    if isinstance(roles.species, str) or any(
+        (roles.season, roles.unit, roles.visit, roles.y, roles.visits_per_season)
+    ):
         raise InputError(
-            f"{path.name} has no named columns, so leave out y=, season=, unit= and visit=. "
+            f"{path.name} has no named columns, so leave out y=, season=, unit=, visit= and visits_per_season=. "
             "List its stacked species, first to last, with species=[...]."
         )
     lines = _Lines(path, roles.encoding)
     n_rows, n_surveys = lines.counts("the numbers of sites and surveys", 2)
     if not n_rows * n_surveys:
         raise lines.fault("one or more sites and surveys")
-    y = lines.block(n_rows, n_surveys, "the detections")
+    y = lines.block(n_rows, n_surveys + lines.has_frequencies(n_rows, n_surveys), "the detections")
+    y, ends = np.hsplit(y, [n_surveys])
     by_site = lines.covariates("site", n_rows, 1)
     by_survey = lines.covariates("survey", n_rows, n_surveys)
     lengths = _season_lengths(lines, n_surveys)
+    methods = re.search(r";\s*([1-9][0-9]{0,3})\s*$", lines.lines[lines.read - 1])
+    if methods and int(methods[1]) > 1:  # each survey has a column for each method
+        turn = np.array([f"method{n % int(methods[1]) + 1}" for n in range(n_surveys)], dtype=object)
+        by_survey.append(("method", np.tile(turn, (n_rows, 1))))
     names = _site_names(lines, n_rows)
     if roles.species is None:
         _refuse_stacked(path.name, [names, *(values[:, 0].tolist() for _, values in by_site)])
     species = list(roles.species or [""])
-    sites = _unstacked(path.name, names, species)
+    sites, line = _unstacked(path.name, names, species), np.arange(n_rows) + 2
+    if ends.size:
+        counts = frequencies(Table(pd.DataFrame(ends, line), path.name, "line"), n_surveys)[:, 0]
+        if len({tuple(block) for block in np.split(counts, len(species))}) > 1:
+            raise InputError(
+                f"In {path.name}, the species' rows end in different frequencies. Give each site a row."
+            )
+        sites, y, line = repeated_names(sites, counts), y.repeat(counts, axis=0), line.repeat(counts)
+        by_site, by_survey = (
+            [(n, v.repeat(counts, axis=0)) for n, v in each] for each in (by_site, by_survey)
+        )
+        n_rows = len(y)
 
     columns = {"site": np.repeat(sites, n_surveys)}
     if roles.species:
         columns["species"] = np.repeat(species, y.size // len(species))
     if len(lengths) > 1:
-        columns["season"] = np.tile(np.repeat(np.arange(len(lengths)) + 1, lengths), n_rows)
+        named = (
+            roles.season_order
+            if roles.season_order != "file" and len(roles.season_order or ()) == len(lengths)
+            else None
+        )
+        labels = (
+            named
+            if named and set(named) != set(map(str, range(1, len(lengths) + 1)))
+            else np.arange(len(lengths)) + 1
+        )
+        columns["season"] = np.tile(np.repeat(labels, lengths), n_rows)
     columns["visit"] = np.tile(np.concatenate([np.arange(n) + 1 for n in lengths]), n_rows)
     columns["y"] = y.ravel()
     for name, values in [*by_site, *by_survey]:
@@ -95,7 +131,7 @@ def read_pao(path: Path, roles: Roles) -> Records:
             raise InputError(f"In {path.name}, more than one covariate is named {name!r}. Rename them.")
         columns[heading] = np.broadcast_to(values, y.shape).ravel()
     # Each record points at the line of its detections.
-    grid = pd.DataFrame(columns, index=np.repeat(np.arange(n_rows) + 2, n_surveys), dtype=object)
+    grid = pd.DataFrame(columns, index=line.repeat(n_surveys), dtype=object)
     plain = replace(roles, site=None, species=None)
     table = plain.typed(Table(grid, path.name, "line", "\t"))
 

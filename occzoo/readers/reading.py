@@ -18,6 +18,8 @@ from occzoo.readers.chronology import (
     respell_seasons,
     seasons_as_listed,
 )
+from occzoo.readers.detection_lists import check_for_zeros, with_visit_ids, zero_filled
+from occzoo.readers.detection_tables import load_detections
 from occzoo.readers.folders import read_folder
 from occzoo.readers.joining import Side, join_effort, read_side
 from occzoo.readers.layouts import Records, read_records, stack
@@ -41,12 +43,13 @@ def read_survey(
 
     Each table is a path or a DataFrame; `detections` may be a dict of species to table. `sites` has a
     row a site, and `seasons` a row for each site and season (or unit), or for each season.
-    A path is a delimited file or an xlsx workbook; `detections` may also be a PRESENCE .pao file, or a
+    A path is a delimited file or an xlsx workbook; `detections` may also be a PRESENCE .pao or MARK .inp file, or a
     folder that `Survey.to_csv` wrote.
 
     Keywords:
         site, species, season, visit, y: columns, if not called that. `species` may list the columns or
-            blocks that are species; `y` may be a block's stem, or list the visits' columns.
+            blocks that are species, and `site` those that make an id together.
+            `y` may be a block's stem, or list the visits' columns.
         unit: the column of sub-units within sites.
         effort, trials, limit: columns or blocks. `effort` may be a table, site by visit.
         traits: a table with a row a species.
@@ -54,6 +57,11 @@ def read_survey(
         full_effort: the effort of a full occasion; by default the commonest effort, or else the median.
         factors: columns to read as categories, though they look like numbers.
         decimal, dayfirst: settle 1,234 and 01/02/2024 where the table itself does not.
+        visits_per_season: a number, or a list, that splits wide columns into seasons. `season_order` may name them.
+        zero_fill: True if the detections list only what was found. Every listed visit gives zeros for the rest.
+        checklists: for such a list, the table of all visits made, with their covariates.
+        groups: the number of frequency columns in a MARK file, where the file leaves that open.
+        encoding: that of text files that are not UTF-8, such as "cp1252".
         sheet: the detections' sheet in a workbook, or a dict such as {"detections": "A", "sites": "B"}.
         header: False if the detections, and any effort table, are bare matrices of sites by visits.
         join: "row_order" if the detections, sites and effort lack ids but share one order of rows.
@@ -68,6 +76,7 @@ def read_survey(
             )
         return survey
     _refuse_unknown_sheets(detections, stated)
+    detections = _load_detections(detections, stated)
     if not stated.header or stated.join == "row_order":
         detections, linked_sites, stated = link_by_row(detections, sites, stated)
         return _read_tables(detections, linked_sites, seasons, stated)
@@ -76,7 +85,7 @@ def read_survey(
 
 def _refuse_unknown_sheets(detections: Any, roles: Roles) -> None:
     tables = list(map(str, detections)) if isinstance(detections, Mapping) else ["detections"]
-    tables += ["sites", "seasons", "effort", "traits"]
+    tables += ["sites", "seasons", "effort", "traits", "checklists"]
     for key in ["detections"] if isinstance(roles.sheet, str) else roles.sheet or ():
         if key not in tables:
             raise InputError(
@@ -87,7 +96,8 @@ def _refuse_unknown_sheets(detections: Any, roles: Roles) -> None:
 def _read_tables(
     detections: Any, sites: Source | Table | None, seasons: Source | None, stated: Roles
 ) -> Survey:
-    records = _read_detections(detections, stated)
+    sites = sites if sites is None else stated.load(sites, "the sites table", "sites")
+    records = _read_records(detections, stated, 0 if sites is None else len(sites.frame))
     ids = records.ids.copy(deep=False)
     season_labels: tuple[str, ...] = ()
     ordered = True
@@ -125,27 +135,43 @@ def _read_tables(
     return Survey(replace(plan, notes=tuple(notes)), y)
 
 
-def _read_records(source: Source | Table, title: str, purpose: str, roles: Roles) -> Records:
-    if isinstance(source, str | os.PathLike) and Path(source).suffix.lower() == ".pao":
-        return read_pao(Path(source).expanduser(), roles)
-    return read_records(roles.load(source, title, purpose), roles)
-
-
-def _read_detections(detections: Source | Mapping[str, Source], roles: Roles) -> Records:
+def _load_detections(detections: Any, roles: Roles) -> Any:
     if not isinstance(detections, Mapping):
-        return _read_records(detections, "the detections table", "detections", roles)
+        return load_detections(detections, "the detections table", "detections", roles)
     if not detections or (roles.species is not None and not isinstance(roles.species, str)):
         raise InputError("A dict of detections needs a table for each species, and no species=[...].")
-    parts = []
-    for key, source in detections.items():
-        species = cells.label(key)
-        records = _read_records(source, f"the table of {species!r}", str(key), roles)
-        if not species or ("species" in records.ids and records.ids["species"].nunique() > 1):
-            raise InputError(
-                f"Each key of the detections names the one species of its table; {key!r} does not."
-            )
-        parts.append(records.naming(species))
-    return stack(parts)
+    return {
+        key: load_detections(source, f"the table of {cells.label(key)!r}", str(key), roles)
+        for key, source in detections.items()
+    }
+
+
+def _read_records(
+    detections: Table | Path | Mapping[str, Table | Path], roles: Roles, n_sites: int
+) -> Records:
+    checklists = (
+        None if roles.checklists is None else roles.load(roles.checklists, "the checklists", "checklists")
+    )
+    is_list = roles.zero_fill or checklists is not None
+
+    def read(source: Table | Path) -> Records:
+        if isinstance(source, Path):
+            return read_pao(source, roles)
+        if is_list and roles.y is None and not source.find("y") and not isinstance(roles.species, tuple):
+            source = replace(source, frame=source.frame.assign(y=1.0))
+        return read_records(with_visit_ids(source, checklists, roles) if checklists else source, roles)
+
+    if isinstance(detections, Mapping):
+        records = stack([_as_species(read(source), key) for key, source in detections.items()])
+    else:
+        records = read(detections)
+    return zero_filled(records, checklists, roles) if is_list else check_for_zeros(records, roles, n_sites)
+
+
+def _as_species(records: Records, key: Any) -> Records:
+    if not cells.label(key) or ("species" in records.ids and records.ids["species"].nunique() > 1):
+        raise InputError(f"Each key of the detections names the one species of its table; {key!r} does not.")
+    return records.naming(cells.label(key))
 
 
 def _with_visit_labels(

@@ -2,8 +2,8 @@
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, fields
-from numbers import Real
+from dataclasses import dataclass, fields, replace
+from numbers import Integral, Real
 from pathlib import Path
 from typing import Any, Literal
 
@@ -16,14 +16,16 @@ from occzoo.readers.sources import Source, Table
 from occzoo.readers.tables import are_row_numbers, load_table
 from occzoo.readers.text import COMPRESSIONS
 from occzoo.survey import cells
-from occzoo.survey.names import ID_ROLES, MEASURES, describe
+from occzoo.survey.names import ID_ROLES, MEASURES, describe, set_aside
 
 _SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".xlsm", *COMPRESSIONS)
+_SESSION = r"^(.+)__SESS_(.+?)(__CAM_.+)?$"
+_PRESENT = ("x", "tmtt")  # present but not counted; too many to tally
 
 
 @dataclass(frozen=True)
 class Roles:
-    site: str | None = None
+    site: str | Sequence[str] | None = None
     species: str | Sequence[str] | None = None
     season: str | None = None
     unit: str | None = None
@@ -42,6 +44,10 @@ class Roles:
     header: bool = True
     join: str = "ids"
     encoding: str | None = None
+    visits_per_season: int | Sequence[int] | None = None
+    zero_fill: bool | None = None
+    checklists: Source | None = None
+    groups: int | None = None
 
     @classmethod
     def from_keywords(cls, keywords: Mapping[str, Any]) -> "Roles":
@@ -58,9 +64,23 @@ class Roles:
         stated = getattr(self, role)
         if isinstance(stated, str):
             return stated
+        if role == "site" and stated:
+            return role  # made of the stated columns
         named = [getattr(self, other) for other in (*ID_ROLES, "y", *MEASURES)]
         taken = {name.casefold() for name in named if isinstance(name, str)}
         return None if stated is not None or role in taken or role in ("unit", "limit") else role
+
+    @property
+    def texts(self) -> list[str]:
+        """The columns that stay text."""
+        ids = [name for role in ID_ROLES for name in (self.name_of(role), role) if name and name != "unit"]
+        parts = () if isinstance(self.site, str) else self.site or ()
+        return [*ids, *parts, *filter(None, [self.unit]), *self.factors]
+
+    def opening(self, purpose: str, header: bool = True) -> dict[str, Any]:
+        """The keywords of `open_table`. `purpose` is the table's key in sheet=."""
+        sheets = {"detections": self.sheet} if isinstance(self.sheet, str) else self.sheet or {}
+        return {"sheet": sheets.get(purpose), "purpose": purpose, "header": header, "encoding": self.encoding}
 
     def load(
         self,
@@ -72,29 +92,46 @@ class Roles:
     ) -> Table:
         """Read a table with its ids as text, its stated factors as such, and no empty rows.
 
-        `purpose` is the table's key in sheet=. A Table has been loaded before.
+        A Table has been loaded before.
         """
         if isinstance(source, Table):
             return source
-        sheets = {"detections": self.sheet} if isinstance(self.sheet, str) else self.sheet or {}
-        return self.typed(
-            source,
-            title,
-            keep_empty,
-            sheet=sheets.get(purpose),
-            purpose=purpose,
-            header=header,
-            encoding=self.encoding,
-        )
+        return self.typed(source, title, keep_empty, **self.opening(purpose, header))
 
     def typed(
         self, source: Source | Table, title: str = "", keep_empty: bool = False, **options: Any
     ) -> Table:
-        ids = [name for role in ID_ROLES for name in (self.name_of(role), role) if name and name != "unit"]
-        ids += [self.unit] if self.unit else []
-        table = load_table(source, title, [*ids, *self.factors], self.decimal, self.dayfirst, **options)
+        table = load_table(source, title, self.texts, self.decimal, self.dayfirst, **options)
         frame = table.frame if keep_empty else table.frame.dropna(how="all")
-        return table.keeping(frame, self.factors)
+        return self._with_sessions(self._with_joint_ids(table.keeping(frame, self.factors)))
+
+    def _with_joint_ids(self, table: Table) -> Table:
+        """Site ids from several columns, which stay as covariates. A side table may have the joined ids instead."""
+        parts = [] if isinstance(self.site, str) else [table.find(name) for name in self.site or ()]
+        if not parts or not all(parts):
+            return table
+        ids = pd.concat([read_ids(table, {"site": str(column)}) for column in parts], axis="columns").astype(
+            "str"
+        )
+        joined = ids.iloc[:, 0].str.cat(ids.iloc[:, 1:], sep="_") if len(parts) > 1 else ids.iloc[:, 0]
+        if (twins := joined[~ids.duplicated()].loc[lambda each: each.duplicated()]).size:
+            raise InputError(f"In {table.name}, two sites would both be {twins.iloc[0]!r}. Rename one.")
+        taken = {name: set_aside(name) for name in [table.find("site")] if name}
+        return replace(table, frame=table.frame.rename(columns=taken).assign(site=joined.array))
+
+    def _with_sessions(self, table: Table) -> Table:
+        """camtrapR names a station in a session Station__SESS_1."""
+        site, season = self.name_of("site") or "site", self.name_of("season") or "season"
+        column = table.find(site) or table.find(ROW_NAME)
+        if not column or table.find(season) or "__SESS_" not in str(table.frame[column].iloc[0]):
+            return table
+        parts = table.frame[column].astype("str").str.extract(_SESSION)
+        if (plain := parts[0].isna().to_numpy()).any():
+            raise InputError(
+                f"In {table.where(int(plain.argmax()))}, the site has no __SESS_, unlike the first. Add it."
+            )
+        ids = {table.find(site) or site: parts[0] + parts[2].fillna(""), season: parts[1]}
+        return replace(table, frame=table.frame.drop(columns=column).assign(**ids))
 
     def id_columns(self, table: Table, wanted: Iterable[str], strict: bool = False) -> dict[str, str]:
         """The table's column for each role that it has. If `strict`, a keyword must match a column."""
@@ -104,7 +141,8 @@ class Roles:
             if name is None:
                 continue
             column = table.find(name)
-            if column is None and strict and getattr(self, role) and name != ROW_NAME:
+            if column is None and strict and (stated := getattr(self, role)) and name != ROW_NAME:
+                name = name if isinstance(stated, str) else next(n for n in stated if not table.find(n))
                 raise InputError(f"{role}={name!r} is not in {table.name}. {suggestion(name, table.frame)}")
             if column := column or table.find(role):
                 found[role] = column
@@ -117,7 +155,16 @@ class Roles:
 def _checked(key: str, value: Any) -> Any:
     if key == "factors" and isinstance(value, str):
         return (value,)
-    if key in ("species", "y", "factors", "season_order") and pd.api.types.is_list_like(value):
+    if key == "visits_per_season" or key == "groups":
+        numbers = list(value) if pd.api.types.is_list_like(value) and key != "groups" else [value]
+        if not numbers or not all(
+            isinstance(n, Integral) and not isinstance(n, bool) and int(n) > 0 for n in numbers
+        ):
+            raise InputError(
+                f"{key}= takes a whole number above 0{', or a list' * (key != 'groups')}, not {value!r:.60}."
+            )
+        return list(map(int, numbers)) if pd.api.types.is_list_like(value) else int(value)
+    if key in ("site", "species", "y", "factors", "season_order") and pd.api.types.is_list_like(value):
         labels = tuple(map(cells.label, value))
         if len(set(labels)) < len(labels) or (not labels and key != "factors"):
             raise InputError(f"{key}= must list each name once. It has: {listing(labels)}.")
@@ -132,14 +179,18 @@ def _checked(key: str, value: Any) -> Any:
             all(isinstance(name, str) for name in names),
             "a sheet's name, or one for each table",
         )
-    elif key in ("dayfirst", "header"):
+    elif key in ("dayfirst", "header", "zero_fill"):
         valid, expected = isinstance(value, bool), "True or False"
     elif key == "season_order":
         valid, expected = value == "file", 'a list, or "file"'
     elif key == "factors":
         valid, expected = False, "a list"
     else:
-        valid = isinstance(value, str) or key in ("effort", "traits") or (key == "trials" and value is False)
+        valid = (
+            isinstance(value, str)
+            or key in ("effort", "traits", "checklists")
+            or (key == "trials" and value is False)
+        )
         expected = "text, such as the name of a column"
     if not valid:
         raise InputError(f"{key}= takes {expected}, not {value!r:.60}.")
@@ -214,3 +265,13 @@ def read_amounts(table: Table, column: str, ids: pd.DataFrame, remedy: str = "")
             f"{cells.label(given[row])!r}. Write a number that is 0 or more, or NA.{remedy}"
         )
     return numbers
+
+
+def read_response(table: Table, column: str, ids: pd.DataFrame) -> np.ndarray:
+    """As `read_amounts`, with infinity where the species was noted as present but not counted."""
+    given = table.frame[column]
+    uncounted = given.dtype.kind == "O" and cells.as_text(given).str.lower().isin(_PRESENT)
+    if np.any(uncounted):
+        table = replace(table, frame=given.astype("str").mask(uncounted).to_frame())
+    remedy = " NA means not surveyed: for a species that was present but not counted, write X."
+    return np.where(uncounted, np.inf, read_amounts(table, column, ids, remedy))

@@ -1,14 +1,14 @@
 """Tables without site ids, which nothing but the order of their rows can link."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from occzoo.errors import InputError
+from occzoo.readers.detection_tables import load_matrix
 from occzoo.readers.headers import ROW_NAME
 from occzoo.readers.roles import Roles, is_table
 from occzoo.readers.sources import Table
@@ -18,30 +18,28 @@ from occzoo.readers.tables import are_row_numbers
 def link_by_row(detections: Any, sites: Any, roles: Roles) -> tuple[Any, Table | None, Roles]:
     """The detections, sites and effort tables, each with a column of site ids."""
     by_species = dict(detections) if isinstance(detections, Mapping) else {"detections": detections}
-    if not by_species:
-        raise InputError("A dict of detections needs a table for each species.")
-    histories = [
-        _load(source, str(key), roles, roles.header, f"the {key} table") for key, source in by_species.items()
-    ]
-    others = {}
+    histories, others = list(by_species.values()), {}
     if sites is not None:
-        others["sites"] = _load(sites, "sites", roles, True, "the sites table")
+        others["sites"] = roles.load(sites, "the sites table", "sites", keep_empty=roles.join == "row_order")
     if is_table(roles.effort):
-        others["effort"] = _load(roles.effort, "effort", roles, roles.header, "the effort table")
+        others["effort"] = load_matrix(roles.effort, "the effort table", "effort", roles)
     tables = [*histories, *others.values()]
-    if len(tables) > 1 and roles.join != "row_order":
-        raise InputError(
-            f"With no header, {tables[0].name} has no site ids to join {tables[1].name} on. If all the "
-            'tables list the same sites in the same order, say so with join="row_order".'
-        )
+    if roles.join != "row_order":
+        bare = [
+            table for table in (*histories, others.get("effort")) if table and not _id_column(table, roles)
+        ]
+        if not bare:
+            return detections, others.get("sites"), replace(roles, effort=others.get("effort", roles.effort))
+        if len(tables) > 1:
+            raise InputError(
+                f"With no header, {bare[0].name} has no site ids to join the other tables on. If all the "
+                'tables list the same sites in the same order, say so with join="row_order".'
+            )
+    for table in tables:
+        refuse_empty_lines(table)
     ids = _shared_ids(tables, roles)
-
-    def with_ids(table: Table) -> Table:
-        column = roles.id_columns(table, ["site"]).get("site", roles.site or "site")
-        return replace(table, frame=table.frame.assign(**{column: pd.array(ids, dtype="str")}))
-
-    linked = dict(zip(by_species, map(with_ids, histories), strict=True))
-    others = {purpose: with_ids(table) for purpose, table in others.items()}
+    linked = {key: _with_ids(table, ids, roles) for key, table in by_species.items()}
+    others = {purpose: _with_ids(table, ids, roles) for purpose, table in others.items()}
     return (
         linked if isinstance(detections, Mapping) else linked["detections"],
         others.get("sites"),
@@ -49,25 +47,32 @@ def link_by_row(detections: Any, sites: Any, roles: Roles) -> tuple[Any, Table |
     )
 
 
-def _load(source: Any, purpose: str, roles: Roles, header: bool, title: str) -> Table:
-    if isinstance(source, str | Path) and Path(source).suffix.lower() == ".pao":
-        raise InputError("A .pao file names or numbers its own sites. Leave out header= and join=.")
-    if isinstance(source, np.ndarray) and source.ndim == 2 and not header:
-        source = pd.DataFrame(source)
-    table = roles.load(source, title, purpose, header=header, keep_empty=True)
+def refuse_empty_lines(table: Table) -> None:
     rows = table.frame.index.to_numpy()
     if (gaps := np.flatnonzero(np.diff(rows) > 1)).size:
         raise InputError(
             f"In {table.name}, {table.row_word} {rows[gaps[0]] + 1} is empty, and row order is all that "
             "identifies the sites. Write NA in its cells if it is a site, or else remove it."
         )
-    first = table.frame.iloc[:, 0]
-    if not header and len(first) > 4 and first.is_unique and first.is_monotonic_increasing:
-        raise InputError(
-            f"The first column of {table.name} looks like site ids, not a visit. Give the table a header, "
-            "as in site,y1,y2, and leave out header=False."
-        )
-    return table
+
+
+def _id_column(table: Table, roles: Roles) -> str | None:
+    has_names = ROW_NAME in table.frame and not are_row_numbers(table.frame[ROW_NAME])
+    return roles.id_columns(table, ["site"]).get("site", ROW_NAME if has_names else None)
+
+
+def with_sites_in_order(table: Table, sites: Sequence[str], roles: Roles) -> Table:
+    """A table whose rows are a survey's sites. Any ids of its own must agree."""
+    refuse_empty_lines(table)
+    survey = Table(
+        pd.DataFrame({roles.name_of("site"): sites}, pd.RangeIndex(1, len(sites) + 1)), "the survey", "site"
+    )
+    return _with_ids(table, _shared_ids([survey, table], roles), roles)
+
+
+def _with_ids(table: Table, ids: list[str], roles: Roles) -> Table:
+    column = roles.id_columns(table, ["site"]).get("site", roles.name_of("site") or "site")
+    return replace(table, frame=table.frame.assign(**{column: pd.array(ids, dtype="str")}))
 
 
 def _shared_ids(tables: list[Table], roles: Roles) -> list[str]:
@@ -79,10 +84,7 @@ def _shared_ids(tables: list[Table], roles: Roles) -> list[str]:
                 f"{first.name} has {len(first.frame)} rows but {table.name} has {len(table.frame)}, so row "
                 "order cannot link them. Each needs one row for every site, and no other rows."
             )
-        column = roles.id_columns(table, ["site"]).get("site")
-        if column is None and ROW_NAME in table.frame and not are_row_numbers(table.frame[ROW_NAME]):
-            column = ROW_NAME
-        if column is not None:
+        if column := _id_column(table, roles):
             named.append((table, table.frame[column].astype("str").fillna("").to_numpy()))
     if not named:
         if roles.site is not None:

@@ -8,12 +8,19 @@ import pandas as pd
 
 from occzoo.errors import InputError, OcczooWarning, listing, suggestion
 from occzoo.survey import cells
-from occzoo.survey.names import describe
+from occzoo.survey.names import UNCOUNTED, describe
 from occzoo.survey.plan import LEVELS, Plan
 
 
 class Varies(InputError):
     """A column has no single value at the level asked for."""
+
+
+class Gap(InputError):
+    """A needed covariate is missing. The arguments are a sentence, the column, and whether whole sites lack it."""
+
+    def __str__(self) -> str:
+        return f"{self.args[0]} Fill it in, or leave out what lacks it with survey.drop_missing({self.args[1]!r})."
 
 
 def serve(
@@ -69,6 +76,17 @@ def constant_at(plan: Plan, level: str, name: str, species: str | None = None) -
         return column_at(plan, level, name, species, check_text=False)
     except Varies:
         return None
+
+
+def refuse_uncounted(plan: Plan, y: np.ndarray, what: str) -> None:
+    for at, species in enumerate(plan.species if UNCOUNTED in plan.covariate_names else ()):
+        marked = column_at(plan, "visit", UNCOUNTED, species).fillna(False).to_numpy(bool) & (y[:, at] == 1)
+        if marked.any():
+            raise InputError(
+                f"{what} needs numbers, but at {describe(plan.ids(plan.keys[[marked.argmax()]]), 0)} "
+                f"{species or 'the species'} was only noted as present ({marked.sum():,} such records). Write the "
+                "numbers there, or use survey.to_detections() with a model of detections, such as RoyleNichols."
+            )
 
 
 def is_by_species(plan: Plan, name: str) -> bool:
@@ -187,7 +205,6 @@ def _refuse_gaps(
     fault = "missing" if pd.isna(values.iloc[rows[0]]) else "infinite"
     whose = f" for {species!r}" if species and is_by_species(plan, name) else ""
     more = f" (and at {len(keys) - 1} more)" if len(keys) > 1 else ""
-    raise InputError(
-        f"{name!r} is {fault}{whose} at {describe(plan.ids(keys[:1]), 0)}{more}. Fill it in, or leave out "
-        f"what lacks it with survey.drop_missing({name!r})."
-    )
+    by_site = None if is_by_species(plan, name) else constant_at(plan, "site", name)
+    whole_sites = by_site is not None and bool(lacking(by_site)[keys[:, 0]].all())
+    raise Gap(f"{name!r} is {fault}{whose} at {describe(plan.ids(keys[:1]), 0)}{more}.", name, whole_sites)

@@ -11,9 +11,9 @@ import pandas as pd
 
 from occzoo.errors import InputError, listing, suggestion
 from occzoo.survey import cells
-from occzoo.survey.covariates import column_at
+from occzoo.survey.covariates import column_at, refuse_uncounted
 from occzoo.survey.effort import usual
-from occzoo.survey.names import describe, set_aside
+from occzoo.survey.names import UNCOUNTED, describe, set_aside
 from occzoo.survey.plan import Plan, arrange, pairs
 
 # Months and years have no one length, and pandas reads "1m" as a minute.
@@ -25,16 +25,24 @@ def to_detections(plan: Plan, y: np.ndarray) -> tuple[Plan, np.ndarray]:
     for name, meaning in [("trials", "detections out of several visits"), ("limit", "a time to detection")]:
         if name in plan.covariate_names:
             raise InputError(f"With {name!r} in the survey, y is {meaning}, and 0 or 1 would be misread.")
+    plan = _without_counts(plan)
     if not (y > 0)[y != 1].any():
         return plan, y
     return replace(plan, notes=(*plan.notes, "Every value above 0 became 1.")), np.sign(y)
+
+
+def _without_counts(plan: Plan) -> Plan:
+    tables = {home: table.drop(columns=UNCOUNTED, errors="ignore") for home, table in plan.tables.items()}
+    return plan.with_tables(**tables)
 
 
 def pool(
     plan: Plan, y: np.ndarray, length: Any, combine: str | None, date: str | None, start: str
 ) -> tuple[Plan, np.ndarray]:
     has_trials = "trials" in plan.covariate_names
-    combine = _rule(plan, y, combine, has_trials)
+    if combine or has_trials:
+        refuse_uncounted(plan, y, f"Pooling with {combine or 'sum'!r}")
+    plan, combine = _without_counts(plan), _rule(plan, y, combine, has_trials)
     if start not in ("site", "season"):
         raise InputError(f'start= is "site" or "season", not {start!r}.')
     if isinstance(length, Integral) and not isinstance(length, bool) and 0 < int(length) < 10**9:

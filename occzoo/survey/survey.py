@@ -14,11 +14,12 @@ import pandas as pd
 from occzoo.errors import InputError, OcczooWarning
 from occzoo.files import recording_inputs
 from occzoo.survey import cells, pooling, subsets, views
-from occzoo.survey.covariates import column_at, constant_at, is_by_species, serve
+from occzoo.survey.codec import storable
+from occzoo.survey.covariates import column_at, constant_at, is_by_species, refuse_uncounted, serve
 from occzoo.survey.names import MEASURES, set_aside
 from occzoo.survey.pca import Component
 from occzoo.survey.plan import LEVELS, Plan
-from occzoo.survey.state import plan_from_state, plan_to_state, storable
+from occzoo.survey.state import plan_from_state, plan_to_state
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -168,6 +169,10 @@ class Survey:
         """
         return serve(self._plan, level, columns, species, needed)
 
+    def require_counts(self, what: str) -> None:
+        """Refuse records that say only that the species was present, such as X."""
+        refuse_uncounted(self._plan, self._y, what)
+
     def with_y(self, y: np.ndarray, truth: Any = None) -> "Survey":
         """The same design with another response, which is not validated."""
         response = np.array(y, dtype="float64", order="C")
@@ -222,13 +227,14 @@ class Survey:
         self,
         sites: "Source | None" = None,
         seasons: "Source | None" = None,
-        visits: "Source | None" = None,
+        visits: "Source | Mapping[str, Source] | None" = None,
         traits: "Source | None" = None,
         **roles: Any,
     ) -> "Survey":
         """Join more tables on their ids. Keywords name id columns and types, as in `read_survey`.
 
-        `visits` has a row for each visit number or date, or blocks of columns such as wind_1, wind_2.
+        `visits` has a row for each visit number or date, or blocks of columns such as wind_1, wind_2. It may
+        instead be a dict of name to a table of sites by visits. join="row_order" takes tables that have no ids.
         """
         from occzoo.readers import additions
 

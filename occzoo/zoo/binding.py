@@ -18,6 +18,7 @@ from occzoo.predictors.parameters import Block, Parameters
 from occzoo.predictors.priors import as_prior_table
 from occzoo.predictors.terms import Columns
 from occzoo.survey import Survey
+from occzoo.survey.covariates import Gap
 from occzoo.zoo.responses import TIMES, by_species, describe_visit, refuse_vast
 from occzoo.zoo.structure import Component, Key, Predictor
 
@@ -238,14 +239,18 @@ class BoundModel:
             yield
         except InputError as error:
             place = f", at {self._describe(predictor, error.row)}." if isinstance(error, BadRow) else ""
+            cause = str(error)
             if (
-                ", season" in str(error)
-                and "drop_missing" in str(error)
+                isinstance(error, Gap)
+                and not error.args[2]
                 and self.model.processes[predictor.process].slots != "surveyed"
             ):
-                place = " A season without visits is still a step: give its covariates in seasons=."
+                cause = (
+                    f"{error.args[0]} A season is a step even without visits, so fill it in, in the seasons= table, "
+                    "or leave out the site with survey.select(sites=)."
+                )
             raise InputError(
-                f"In the {predictor.process} formula {predictor.formula.text!r}: {error}{place}"
+                f"In the {predictor.process} formula {predictor.formula.text!r}: {cause}{place}"
             ) from None
 
     def _describe(self, predictor: Predictor, row: int) -> str:

@@ -55,12 +55,15 @@ class Response:
     models: str  # that take it
     remedy: str = ""
     takes_trials: bool = False
+    takes_presence: bool = False  # noted with no count, as X
     # For a survey, what turns any of its records into amounts detected: 0 where none was, or none was recorded.
     detections: Callable[[Survey], Callable[[np.ndarray], np.ndarray]] = _counted
 
     def check(self, survey: Survey, model: str) -> None:
         if not self.takes_trials and (by_species(survey, "trials", survey.species) != 1).any():
             raise InputError(f"{model} needs a record for each visit, not totals out of `trials` visits.")
+        if not self.takes_presence:
+            survey.require_counts(model)
         recorded = ~np.isnan(survey.y)
         if survey.has_records and (wrong := recorded & ~self.accepts(survey)).any():
             row, column = np.argwhere(wrong)[0]
@@ -97,6 +100,7 @@ DETECTIONS = Response(
     "Occupancy, RoyleNichols and most others",
     _REDUCE,
     takes_trials=True,
+    takes_presence=True,
 )
 SINGLE_DETECTIONS = replace(DETECTIONS, takes_trials=False)
 CERTAINTIES = Response(

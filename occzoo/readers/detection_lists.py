@@ -1,0 +1,167 @@
+"""Lists that hold only detections, whose zeros follow from the visits that were made."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from occzoo.errors import InputError, listing
+from occzoo.readers.chronology import spell_seasons
+from occzoo.readers.layouts import Records, read_covariates
+from occzoo.readers.roles import Roles, read_ids
+from occzoo.readers.sources import Table
+from occzoo.survey import cells
+from occzoo.survey.names import ID_ROLES, MEASURES, describe
+from occzoo.survey.plan import check_size
+
+_VISIT_ROLES = tuple(role for role in ID_ROLES if role != "species")
+
+
+def check_for_zeros(records: Records, roles: Roles, n_sites: int) -> Records:
+    """Read as it stands, a list would put each species wherever it was looked for. `n_sites` is the sites table's."""
+    ids, y = records.ids, records.y
+    if records.wide or roles.zero_fill is False or "limit" in records.measures or roles.limit:
+        return records
+    if not (y[~np.isnan(y)] > 0).all():
+        return records
+    visits = ids.drop(columns="species", errors="ignore").drop_duplicates()
+    has_gaps = (
+        len(ids) < len(visits) * (ids["species"].nunique() if "species" in ids else 1) or np.isnan(y).any()
+    )
+    # Each site of a whole survey of abundant animals has several counts.
+    is_ragged = visits["site"].value_counts().loc[lambda n: n > 0].nunique() > 1 and (
+        (y == 1).all() or len(y) > 9
+    )
+    if has_gaps or is_ragged or n_sites > ids["site"].nunique():
+        raise InputError(
+            "The detections hold no 0, so they look like a list of what was found. Give the table of all visits made "
+            "as checklists=, or pass zero_fill=True if every visit found something. If no visit missed its "
+            "species, pass zero_fill=False."
+        )
+    note = "No record is 0. If the table lists only detections, read it with checklists= or zero_fill=True."
+    return replace(records, notes=(*records.notes, note))
+
+
+def with_visit_ids(table: Table, checklists: Table, roles: Roles) -> Table:
+    """A list may name its visits by a checklist's id alone, and leave their sites and seasons to the checklists."""
+    own, theirs = roles.id_columns(table, _VISIT_ROLES), roles.id_columns(checklists, _VISIT_ROLES)
+    if lacking := [role for role in ("site", *own) if role not in theirs]:
+        raise InputError(
+            f"There is no {roles.name_of(lacking[0])!r} column in {checklists.name}, whose columns are "
+            f"{listing(checklists.frame)}. Call it the same in both tables, and name it with {lacking[0]}=."
+        )
+    if set(own) == set(theirs):
+        return table
+    ids, made = _spelled(read_ids(table, own), roles), read_ids(checklists, theirs)
+    if not own or _spelled(made.drop_duplicates()[list(own)], roles).duplicated().any():
+        role = next(role for role in theirs if role not in own)
+        raise InputError(
+            f"{table.name} needs the column {theirs[role]!r}, or its rows could be on several visits."
+        )
+    made = made.drop_duplicates(ignore_index=True)
+    rows = _rows_in(_spelled(made[list(own)], roles), ids, checklists.name)
+    return replace(
+        table, frame=table.frame.assign(**{theirs[r]: made[r].array[rows] for r in theirs if r not in own})
+    )
+
+
+def zero_filled(listed: Records, checklists: Table | None, roles: Roles) -> Records:
+    """A record for each species on each visit: those of the checklists, or else those on which anything is listed."""
+    ids = listed.ids.drop(columns="species", errors="ignore")
+    if listed.wide:
+        raise InputError(
+            "zero_fill= and checklists= are for a list with a row a detection, and this table has a column a visit. "
+            "Write 0 in the cells of the visits that were made, and leave both out."
+        )
+    if checklists is None:
+        visits = _spelled(ids, roles).drop_duplicates(ignore_index=True)
+        shared, measures = pd.DataFrame(index=visits.index), frozenset[str]()
+    else:
+        visits, shared, measures = _visits_made(checklists, roles)
+    row = _rows_in(_spelled(visits, roles), _spelled(ids, roles), checklists.name if checklists else "")
+    names = listed.ids["species"] if "species" in listed.ids else pd.Series("", listed.ids.index)
+    column, species = pd.factorize(names)
+    n_species, size = len(species), len(visits) * len(species)
+    if checklists is None and n_species == 1 and (listed.y > 0).all():
+        raise InputError(
+            "The list has one species, so it cannot show the visits that found nothing. Give the table of all "
+            "visits made as checklists=."
+        )
+    check_size(size, "Visits and species")
+    place, of_visit = row * n_species + column, np.arange(len(visits)).repeat(n_species)
+    y = np.bincount(place, np.where(np.isnan(listed.y), np.inf, listed.y), size)  # listed, so present
+    if (repeats := len(place) - len(np.unique(place))) and (listed.y <= 1).all():
+        y = np.sign(y)
+    covariates, lost = cells.take_rows(shared, of_visit), []
+    for name, values in listed.covariates.drop(columns=list(shared), errors="ignore").items():
+        codes = pd.factorize(values)[0]
+        groupings = [
+            (row, of_visit),
+            (column, np.tile(np.arange(n_species), len(visits))),
+            (place, np.arange(size)),
+        ]
+        if (
+            checklists and name not in MEASURES
+        ):  # what only detections tell is no covariate of the other visits
+            groupings = [
+                (pd.factorize(visits["site"])[0][row], pd.factorize(visits["site"])[0][of_visit]),
+                *groupings,
+            ]
+        for groups, wanted in groupings:
+            first, clashes = cells.first_in_group(codes, groups, size)
+            if not len(clashes):
+                covariates[name] = cells.take(values, first[wanted])
+                break
+        else:
+            lost.append(name)
+    filled = cells.take_rows(visits, of_visit)
+    if "species" in listed.ids:
+        filled["species"] = species.take(np.tile(np.arange(n_species), len(visits)))
+    source = (
+        f"of {checklists.name}"
+        if checklists
+        else "that list anything; a visit that found nothing needs checklists="
+    )
+    notes = [f"Zeros filled in for the {len(visits):,} visits {source}."]
+    notes += [f"{repeats:,} rows repeat a species on a visit, and were merged; counts add up."] * bool(
+        repeats
+    )
+    notes += [f"Not kept, since they differ between such rows: {listing(lost)}."] * bool(lost)
+    kept = frozenset(name for name in measures | listed.measures if name in covariates)
+    return replace(
+        listed, ids=filled, y=y, covariates=covariates, measures=kept, notes=(*listed.notes, *notes)
+    )
+
+
+def _visits_made(table: Table, roles: Roles) -> tuple[pd.DataFrame, pd.DataFrame, frozenset[str]]:
+    columns = roles.id_columns(table, _VISIT_ROLES)
+    table = replace(table, frame=table.frame.drop_duplicates())
+    ids = read_ids(table, columns)
+    if (twice := _spelled(ids, roles).duplicated().to_numpy()).any():
+        raise InputError(
+            f"In {table.where(int(twice.argmax()))}, {describe(ids, int(twice.argmax()))} is listed again. Keep one "
+            "row, or name the column that tells the visits apart with visit=."
+        )
+    others = [name for name in table.frame if name not in columns.values() and name != "row_name"]
+    return ids, *read_covariates(table, roles, ids, {name: name for name in others})
+
+
+def _spelled(ids: pd.DataFrame, roles: Roles) -> pd.DataFrame:
+    """So that 01 meets 1, and one table's 31/5/2024 the other's 2024-05-31."""
+
+    def spell(found: list[str]) -> pd.Series:
+        return pd.Series(spell_seasons(found, roles.dayfirst, "the visits and seasons"), dtype="str")
+
+    timed = [role for role in ("season", "visit") if role in ids and cells.is_text(ids[role])]
+    return ids.assign(**{role: cells.convert_distinct(ids[role], spell) for role in timed})
+
+
+def _rows_in(visits: pd.DataFrame, ids: pd.DataFrame, name: str) -> np.ndarray:
+    known, wanted = (pd.MultiIndex.from_frame(each[list(ids)].astype("str")) for each in (visits, ids))
+    rows = known.get_indexer(wanted)
+    if (rows < 0).any():
+        raise InputError(
+            f"There is a detection at {describe(ids, int(rows.argmin()))}, but no such visit in {name}. "
+            "Add the visit, or spell its ids alike in both tables."
+        )
+    return rows

@@ -1,0 +1,70 @@
+"""A table of detections, from any kind of source, with a column for each thing that it says."""
+
+import os
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from occzoo.errors import InputError
+from occzoo.readers.histories import HEADINGS, history_column, read_inp, spread_histories, with_named_columns
+from occzoo.readers.roles import Roles
+from occzoo.readers.sources import Table, open_table
+from occzoo.survey import cells
+
+
+def load_detections(source: Any, title: str, purpose: str, roles: Roles) -> Table | Path:
+    """A .pao file stays a path, as it is no table."""
+    path = Path(source).expanduser() if isinstance(source, str | os.PathLike) else Path()
+    if path.suffix.lower() == ".pao":
+        if not roles.header or roles.join == "row_order":
+            raise InputError("A .pao file names or numbers its own sites. Leave out header= and join=.")
+        return path
+    if roles.groups is not None and path.suffix.lower() != ".inp":
+        raise InputError("groups= is for MARK's .inp files. Leave it out.")
+    if isinstance(source, np.ndarray) and source.ndim == 2 and not roles.header:
+        source = pd.DataFrame(source)
+    has_header = roles.header or path.suffix.lower() == ".inp"
+    if path.suffix.lower() == ".inp":
+        table = read_inp(path, roles.encoding, roles.groups)
+    else:
+        expected = {name.strip().casefold() for name in (*roles.texts, *HEADINGS)}
+        table = open_table(source, title, expected, **roles.opening(purpose, has_header)).read()
+    stated = table.find(roles.y) if isinstance(roles.y, str) else None
+    if not table.find(roles.name_of("visit") or "visit") and (
+        column := history_column(table, stated, has_header)
+    ):
+        table, column = (table, column) if has_header else (with_named_columns(table, column), "history")
+        table = spread_histories(table, column, roles.name_of("site") or "site", stated or "y")
+    elif not has_header:
+        table = with_ids_named(table, roles)
+    return roles.typed(table, keep_empty=not has_header or roles.join == "row_order")
+
+
+def with_ids_named(table: Table, roles: Roles) -> Table:
+    """A bare matrix may start with ids: words, or the numbers from 1 up."""
+    first = cells.as_text(table.frame.iloc[:, 0])
+    numbers = cells.as_numbers(first)
+    are_words = first.nunique() == len(first) > 1 and not first.str.lower().isin(["true", "false", "x"]).any()
+    counts_up = len(first) > 4 and (numbers.to_numpy() == np.arange(len(first)) + 1).all()
+    if table.frame.shape[1] > 1 and (counts_up or (are_words and numbers.isna().all())):
+        names = [roles.name_of("site") or "site", *table.frame.columns[:-1]]
+        return replace(table, frame=table.frame.set_axis(names, axis="columns"))
+    if len(first) > 4 and numbers.is_unique and numbers.is_monotonic_increasing:
+        raise InputError(
+            f"The first column of {table.name} looks like site ids, not a visit. Give the table a header, "
+            "as in site,y1,y2, and leave out header=False."
+        )
+    return table
+
+
+def load_matrix(source: Any, title: str, purpose: str, roles: Roles) -> Table:
+    """A table of sites by visits, which is bare if the detections are."""
+    if isinstance(source, np.ndarray) and source.ndim == 2:
+        source, roles = pd.DataFrame(source), replace(roles, header=False)
+    if roles.header:
+        return roles.load(source, title, purpose, keep_empty=roles.join == "row_order")
+    table = open_table(source, title, **roles.opening(purpose, header=False)).read()
+    return roles.typed(with_ids_named(table, roles), keep_empty=True)
