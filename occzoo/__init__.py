@@ -14,6 +14,8 @@ _HOMES = {
     "design": "readers",
     "read_survey": "readers",
     "read_camera_data": "readers.cameras",
+    "read_ebird": "readers.ebird",
+    "read_acoustic_data": "readers.acoustics",
     "simulate_camera_export": "zoo.camera_exports",
     "Prior": "predictors.priors",
     "Occupancy": "zoo.occupancy",

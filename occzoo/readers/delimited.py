@@ -16,7 +16,7 @@ from pyarrow import csv as arrow_csv
 
 from occzoo.errors import InputError
 from occzoo.readers.headers import SAMPLE_ROWS, Header, Rows, no_header, read_header
-from occzoo.readers.text import Text
+from occzoo.readers.text import COMPRESSIONS, Text
 from occzoo.spreadsheets import unguarded
 from occzoo.survey import cells
 
@@ -24,7 +24,13 @@ from occzoo.survey import cells
 _SEPARATORS = "\t;|,"
 _HEAD_CHARACTERS = 1_000_000
 _BLOCK_BYTES = 1 << 23
+# Arrow reads up to 32 blocks ahead of a stream.
+_BATCH_BYTES = 1 << 22
 _GUARDED = re.compile(r"'\s*[=+\-@]")
+
+
+class NoRows(InputError):
+    """The file ends with its header."""
 
 
 @dataclass(frozen=True)
@@ -57,6 +63,12 @@ class Delimited:
         width = max([len(found.names), *(width for width, _ in widths.most_common(1))])
         is_padded = width > 1 and (separator == " " or (quoted and f'{separator} "' in head))
         return cls(text, separator, found, width, is_padded, quoted)
+
+    @property
+    def expected_batches(self) -> int | None:
+        """Unknown for a compressed file."""
+        path = self.text.path
+        return None if path.suffix.lower() in COMPRESSIONS else path.stat().st_size // _BATCH_BYTES + 1
 
     def read(
         self, positions: Sequence[int], coded: Collection[int] = (), every_row: bool = False
@@ -96,7 +108,7 @@ class Delimited:
         options = (
             arrow_csv.ReadOptions(
                 use_threads=False,
-                block_size=_BLOCK_BYTES,
+                block_size=_BLOCK_BYTES if whole else _BATCH_BYTES,
                 skip_rows=self.header.line,
                 column_names=list(map(str, range(self.width))),
                 encoding=self.text.codec,
@@ -132,7 +144,7 @@ class Delimited:
                 if faults or "UTF8" in str(error):
                     raise faults[0] if faults else self.text.undecodable() from None
                 if "Empty CSV" in str(error) or "Could not skip" in str(error):
-                    raise InputError(f"{self.text.path.name} has a header but no rows.") from None
+                    raise NoRows(f"{self.text.path.name} has a header but no rows.") from None
                 raise csv.Error(error) from None
 
     def _numbered(self, grid: pd.DataFrame, first: int, odd: Rows) -> pd.DataFrame:

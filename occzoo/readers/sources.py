@@ -98,6 +98,7 @@ def open_table(
     every_row: bool = False,
     encoding: str | None = None,
     most_bytes: int | None = None,
+    quoted: bool = True,
 ) -> OpenTable:
     """`expected` names, in lower case, help to find the header. A sheet named like the `purpose` needs no choosing.
 
@@ -120,7 +121,7 @@ def open_table(
         raise InputError(f"Give {title} as a path or a DataFrame, not as {type(source).__name__}.")
     if path.suffix.lower() in _NOT_TABLES:
         raise InputError(f"{path.name} is not a text table. Save it as CSV or xlsx, or pass a DataFrame.")
-    file = Delimited.open(Text(path, encoding, most_bytes), expected, header)
+    file = Delimited.open(Text(path, encoding, most_bytes), expected, header, quoted)
     headings = pd.DataFrame(columns=[name for name in file.header.names if name])
     table = Table(headings, path.name, "line", file.separator, file.header.seasons)
     return OpenTable(table, file, every_row or not header)
