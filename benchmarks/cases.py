@@ -8,6 +8,7 @@ import pandas as pd
 
 from benchmarks import analyses, contenders
 from benchmarks.cameras import camera_records
+from benchmarks.ebird import ebird_rows
 from benchmarks.measuring import of_one_posterior, run
 from benchmarks.pages import markdown_table
 from benchmarks.release import release
@@ -190,6 +191,7 @@ CASES = {
         start_up,
         big_map,
         camera_records,
+        ebird_rows,
         power_run,
     ]
 }
