@@ -11,8 +11,10 @@ import numpy as np
 import pandas as pd
 
 from occzoo.errors import InputError, listing, suggestion
+from occzoo.predictors.clocks import moments, refuse_disguised
 from occzoo.predictors.syntax import Call, Constant, Name, Node, Operation, label, names
 from occzoo.survey import cells
+from occzoo.survey.names import ID_ROLES
 
 MOST_DEGREE = 10
 
@@ -122,6 +124,12 @@ class Variables:
         if value.ndim > 1:
             raise InputError(f"{term} needs one column of numbers, and {label(node)!r} gives several.")
         return value
+
+    def learn(self, node: Node, frame: pd.DataFrame) -> Any:
+        """As `value`, for a term of a new model. Plain text becomes a factor only if it can be nothing else."""
+        if isinstance(node, Name) and str(node) not in ID_ROLES and cells.is_text(frame[label(node)]):
+            refuse_disguised(str(node), frame[label(node)])
+        return self.value(node, frame)
 
     def codes(self, node: Node, frame: pd.DataFrame, levels: list[str]) -> np.ndarray:
         """Each row's position among known levels, or -1."""
@@ -301,20 +309,11 @@ class _Evaluation:
         return self._factor(node, x, ref=ref)
 
     def _yday(self, node: Call, x: Any, /) -> Any:
-        return _dates(x, node).day_of_year.to_numpy(float)
+        return moments(x, str(node)).day_of_year.to_numpy(float)
 
     def _hour(self, node: Call, x: Any, /) -> Any:
-        times = _dates(x, node)
+        times = moments(x, str(node), clock_alone=True)
         return (times.hour + times.minute / 60 + times.second / 3600).to_numpy(float)
-
-
-def _dates(value: Any, node: Node) -> pd.DatetimeIndex:
-    if isinstance(value, pd.DatetimeIndex):
-        return value
-    try:
-        return pd.DatetimeIndex(pd.to_datetime(value.categories, format="ISO8601")[value.codes])
-    except (AttributeError, TypeError, ValueError):
-        raise InputError(f"{str(node)!r} needs dates, or text such as 2024-05-31 14:00.") from None
 
 
 def degrees(node: Node) -> dict[str, int]:

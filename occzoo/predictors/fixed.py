@@ -68,7 +68,7 @@ class Fixed(Term):
     ) -> "Fixed":
         """Where the columns vary `by_group`, slopes pivot on the average row even without an intercept."""
         variables = variables or Variables()
-        values = {str(node): variables.value(node, frame)[used] for term in formula.products for node in term}
+        values = {str(node): variables.learn(node, frame)[used] for term in formula.products for node in term}
         levels = {
             text: list(value.remove_unused_categories().categories)
             for text, value in values.items()

@@ -17,17 +17,21 @@ from occzoo.survey.plan import check_size
 _VISIT_ROLES = tuple(role for role in ID_ROLES if role != "species")
 
 
-def check_for_zeros(records: Records, roles: Roles, n_sites: int) -> Records:
+def check_for_zeros(records: Records, roles: Roles, n_sites: int) -> list[str]:
     """Read as it stands, a list would put each species wherever it was looked for. `n_sites` is the sites table's."""
     ids, y = records.ids, records.y
-    if records.wide or roles.zero_fill is False or "limit" in records.measures or roles.limit:
-        return records
-    if not (y[~np.isnan(y)] > 0).all():
-        return records
+    if (
+        records.wide
+        or roles.zero_fill is not None
+        or roles.checklists is not None
+        or "limit" in records.measures
+        or roles.limit
+    ):
+        return []
+    if not ((y > 0) & (y == np.floor(y))).all():
+        return []
     visits = ids.drop(columns="species", errors="ignore").drop_duplicates()
-    has_gaps = (
-        len(ids) < len(visits) * (ids["species"].nunique() if "species" in ids else 1) or np.isnan(y).any()
-    )
+    has_gaps = len(ids) < len(visits) * (ids["species"].nunique() if "species" in ids else 1)
     # Each site of a whole survey of abundant animals has several counts.
     is_ragged = visits["site"].value_counts().loc[lambda n: n > 0].nunique() > 1 and (
         (y == 1).all() or len(y) > 9
@@ -38,8 +42,7 @@ def check_for_zeros(records: Records, roles: Roles, n_sites: int) -> Records:
             "as checklists=, or pass zero_fill=True if every visit found something. If no visit missed its "
             "species, pass zero_fill=False."
         )
-    note = "No record is 0. If the table lists only detections, read it with checklists= or zero_fill=True."
-    return replace(records, notes=(*records.notes, note))
+    return ["No record is 0. If the table lists only detections, read it with checklists= or zero_fill=True."]
 
 
 def with_visit_ids(table: Table, checklists: Table, roles: Roles) -> Table:

@@ -90,9 +90,11 @@ def _count_up(cells: list[str]) -> bool:
 def _on_two_rows(upper: list[str], lower: list[str]) -> tuple[list[str], dict[str, str]] | None:
     """Seasons, or the names of blocks, above the visits' own headings."""
     repeats = Counter(lower)
-    spans = _spans(
-        upper, [bool(cell) and (repeats[cell] > 1 or bool(re.search(r"\d", cell))) for cell in lower]
-    )
+    last = max((i for i, cell in enumerate(upper) if cell), default=0)
+    # The last label may be followed by columns of other things.
+    is_visit = [i < last or repeats[cell] > 1 or bool(re.search(r"\d", cell)) for i, cell in enumerate(lower)]
+    spans = _spans(upper, [bool(cell) and each for cell, each in zip(lower, is_visit, strict=True)])
+    spans = [(top, at) for top, at in spans if at != [0]]  # such as "year", above the ids
     are_seasons = all(_SEASON.fullmatch(top) for top, _ in spans)
     spans = [(top, at) for top, at in spans if are_seasons or len(at) > 1]
     runs = [[lower[i] for i in at] for _, at in spans]
@@ -103,6 +105,12 @@ def _on_two_rows(upper: list[str], lower: list[str]) -> tuple[list[str], dict[st
     if not are_seasons and any(run[0] != runs[0][0] for run in runs):
         return None
     names = [below or above for above, below in zip(upper, lower, strict=True)]
+    after = spans[-1][1][-1] + 1
+    if not re.search(r"\d", "".join(runs[-1])) and any(lower[after : after + 1]) and not upper[after]:
+        raise InputError(
+            f"Is the column {lower[after]!r} a visit under {spans[-1][0]!r}? Head the visits with numbers, or move "
+            "the other columns before them."
+        )
     return _block_names(names, spans, are_seasons)
 
 

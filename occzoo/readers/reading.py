@@ -1,6 +1,7 @@
 """`read_survey`: from the user's tables to a Survey."""
 
 import os
+import re
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -96,8 +97,7 @@ def _refuse_unknown_sheets(detections: Any, roles: Roles) -> None:
 def _read_tables(
     detections: Any, sites: Source | Table | None, seasons: Source | None, stated: Roles
 ) -> Survey:
-    sites = sites if sites is None else stated.load(sites, "the sites table", "sites")
-    records = _read_records(detections, stated, 0 if sites is None else len(sites.frame))
+    records = _read_records(detections, stated)
     ids = records.ids.copy(deep=False)
     season_labels: tuple[str, ...] = ()
     ordered = True
@@ -130,6 +130,11 @@ def _read_tables(
     records = replace(records, ids=ids.assign(visit=numbers))
     plan, y = assemble(records, season_labels, ordered, sides, stated.full_effort)
     notes = [*records.notes, *(note for side in sides.values() for note in side.notes), *plan.notes]
+    notes += check_for_zeros(records, stated, sides["site"].ids["site"].nunique() if "site" in sides else 0)
+    if uncounted := np.isinf(records.y).sum():
+        notes.append(
+            f"{uncounted:,} records say that a species was present, with no count. They are read as 1."
+        )
     if stated.join == "row_order":
         notes.append("The tables were linked by the order of their rows.")
     return Survey(replace(plan, notes=tuple(notes)), y)
@@ -146,9 +151,7 @@ def _load_detections(detections: Any, roles: Roles) -> Any:
     }
 
 
-def _read_records(
-    detections: Table | Path | Mapping[str, Table | Path], roles: Roles, n_sites: int
-) -> Records:
+def _read_records(detections: Table | Path | Mapping[str, Table | Path], roles: Roles) -> Records:
     checklists = (
         None if roles.checklists is None else roles.load(roles.checklists, "the checklists", "checklists")
     )
@@ -157,7 +160,12 @@ def _read_records(
     def read(source: Table | Path) -> Records:
         if isinstance(source, Path):
             return read_pao(source, roles)
-        if is_list and roles.y is None and not source.find("y") and not isinstance(roles.species, tuple):
+        if (
+            is_list
+            and roles.y is None
+            and not any(re.fullmatch(r"y\W?\d*", n, re.I) for n in source.frame)
+            and not isinstance(roles.species, tuple)
+        ):
             source = replace(source, frame=source.frame.assign(y=1.0))
         return read_records(with_visit_ids(source, checklists, roles) if checklists else source, roles)
 
@@ -165,7 +173,7 @@ def _read_records(
         records = stack([_as_species(read(source), key) for key, source in detections.items()])
     else:
         records = read(detections)
-    return zero_filled(records, checklists, roles) if is_list else check_for_zeros(records, roles, n_sites)
+    return zero_filled(records, checklists, roles) if is_list else records
 
 
 def _as_species(records: Records, key: Any) -> Records:

@@ -98,7 +98,7 @@ def test_pao_with_seasons_and_survey_covariates(write):
         (PAO.replace("2\t4", "3\t4", 1), "line 4 should hold 4 values"),
         (PAO.replace("2\t4", "1\t4", 1), "line 3 should hold the number of site covariates"),
         (PAO.replace("8\n2\n", "8\n3\n"), "line 12 should hold the surveys of each season"),
-        (PAO.replace("0\t0\t1", "0\tx\t1"), "line 3 .*'x'"),
+        (PAO.replace("0\t0\t1", "0\to\t1"), "line 3 .*'o'"),
         (PAO[:30], "cut short"),
     ],
 )
@@ -131,7 +131,7 @@ def test_a_bare_matrix_needs_its_link_stated(write):
     [
         ("0,1\n1,1", "elev\n1\n2\n3", "2 rows but sites.csv has 3"),
         ("0,1\n\n1,1", "elev\n1\n2", "line 2 is empty"),
-        ("1,0\n2,0\n3,1\n4,0\n5,0", "elev\n1\n2\n3\n4\n5", "looks like site ids"),
+        ("11,0\n12,0\n13,1\n14,0\n17,0", "elev\n1\n2\n3\n4\n5", "looks like site ids"),
     ],
 )
 def test_rows_that_cannot_be_linked(write, matrix, sites, message):

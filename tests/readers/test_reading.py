@@ -185,7 +185,7 @@ def test_season_order(labels, keywords, seasons, ordered):
         ("site,x,y,o1,o2\ns,3,4,1,1\n", {}, "'y', 'o1 to o2'"),
         ("site,Day_1,Dya_2,Day_3\ns,0,1,0\n", {}, "'Dya_2'"),
         ("site,o1,o2\na,0,-1\n", {}, r"line 2 \(site 'a'\), column 'o2' holds '-1'"),
-        ("site,visit,y\na,1,0\na,2,x\n", {}, r"line 3 \(site 'a', visit 2\), column 'y' holds 'x'"),
+        ("site,visit,y\na,1,0\na,2,o\n", {}, r"line 3 \(site 'a', visit 2\), column 'y' holds 'o'"),
         ("site,y\na,inf\n", {}, "holds 'inf'"),
         ("site,y\na,1\n,0\n", {}, "line 3, the site"),
         ("site,y\na,NA\n", {}, "No visit was surveyed"),
