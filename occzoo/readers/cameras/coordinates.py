@@ -1,12 +1,11 @@
 """Each site's position, and that position on a flat map in km."""
 
-import warnings
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from occzoo.errors import InputError, OcczooWarning, listing
+from occzoo.errors import InputError, listing, warn
 from occzoo.readers.sources import Table
 from occzoo.survey import cells
 
@@ -54,7 +53,7 @@ def warn_if_scattered(spans: list[np.ndarray], sites: tuple[str, ...]) -> None:
             f"The deployments of {listing(far)} lie over {FAR_APART_KM:g} km apart, yet each name is read as "
             "one site, at their mean position. To confirm that, or to choose another column, pass site=."
         )
-        warnings.warn(message, OcczooWarning, stacklevel=6)
+        warn(message)
 
 
 def project(longitude: np.ndarray, latitude: np.ndarray, crs: Any) -> tuple[np.ndarray, np.ndarray, str]:

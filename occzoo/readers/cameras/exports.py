@@ -13,19 +13,29 @@ from pathlib import Path, PurePosixPath
 
 from occzoo.errors import InputError, listing
 from occzoo.files import note_input
+from occzoo.readers.text import COMPRESSIONS
 
 MAX_UNPACKED_BYTES = 4_000_000_000
 # Real tables shrink 5 to 30 times. Small ones may shrink as they like.
 MAX_PACKING_RATIO, SMALL_BYTES = 200, 50_000_000
 MAX_DESCRIPTOR_BYTES = 20_000_000
 DESCRIPTOR = "datapackage.json"
+_WITHOUT = (
+    "To do without the descriptor, pass the file of observations first and the deployments as cameras=."
+)
 _TABLE = re.compile(r"(deployments|observations|images|sequences)(?:_[0-9_]+)?\.[ct]sv", re.IGNORECASE)
 
 
 def is_camera_export(path: str | os.PathLike[str]) -> bool:
-    """Whether this is a folder, a zip or a datapackage.json, as opposed to a single table."""
+    """Whether this is a folder, a zip of several files or a datapackage.json, as opposed to a single table."""
     path = Path(path).expanduser()
-    return path.is_dir() or path.suffix.lower() == ".zip" or path.name.lower() == DESCRIPTOR
+    if path.is_dir() or path.suffix.lower() != ".zip":
+        return path.is_dir() or path.name.lower() == DESCRIPTOR
+    try:
+        with zipfile.ZipFile(path) as archive:
+            return len(_Zip(archive, path).names()) != 1
+    except (OSError, ValueError, NotImplementedError, zipfile.BadZipFile):
+        return True  # `open_export` says what is wrong with it
 
 
 class _Folder:
@@ -45,7 +55,7 @@ class _Folder:
             if not target.is_relative_to(self.root):
                 raise InputError(f"{name} is a link that leads out of the export. Put the file itself there.")
             if not target.is_file():
-                raise InputError(f"The export has no file {name!r}.")
+                raise InputError(f"The export has no file {name!r}. {_WITHOUT}")
         return [self.root / name for name in names]
 
 
@@ -55,11 +65,11 @@ class _Zip:
         self.members = {info.filename.replace("\\", "/"): info for info in archive.infolist()}
 
     def names(self) -> list[str]:
-        return [name for name in self.members if not name.startswith("__MACOSX/")]
+        return [name for name in self.members if not name.startswith("__MACOSX/") and name[-1:] != "/"]
 
     def fetch(self, names: list[str]) -> list[Path]:
         if absent := [name for name in names if name not in self.members]:
-            raise InputError(f"The export has no file {listing(absent)}.")
+            raise InputError(f"The export has no file {listing(absent)}. {_WITHOUT}")
         members = [self.members[name] for name in names]
         _refuse_unsafe(members)
         paths = []
@@ -109,8 +119,12 @@ def open_export(path: Path) -> Iterator[tuple[list[Path], Path]]:
         yield records, cameras
 
 
+def _unpacked(name: PurePosixPath) -> PurePosixPath:
+    return name.with_suffix("") if name.suffix.lower() in COMPRESSIONS else name
+
+
 def _kind(name: PurePosixPath) -> str:
-    match = _TABLE.fullmatch(name.name)
+    match = _TABLE.fullmatch(_unpacked(name).name)
     return match[1].lower() if match else DESCRIPTOR if name.name.lower() == DESCRIPTOR else ""
 
 
@@ -122,9 +136,12 @@ def _tables(store: _Folder | _Zip, title: str) -> list[Path]:
     names = sorted(store.names())
     homes = _homes(names)
     if len(homes) > 1:
-        raise InputError(f"{title} holds several exports: {listing(sorted(homes))}. Pass one of them.")
+        remedy = "Unpack it, and pass" if isinstance(store, _Zip) else "Pass"
+        raise InputError(f"{title} holds several exports: {listing(sorted(homes))}. {remedy} one of them.")
+    # A table that lies beside its compressed copy is read once.
+    copies = {_unpacked(PurePosixPath(name)): name for name in reversed(names)}
     found: dict[str, list[str]] = {}
-    for name in names:
+    for name in sorted(copies.values()):
         if PurePosixPath(name).parent in homes:
             found.setdefault(_kind(PurePosixPath(name)), []).append(name)
     if DESCRIPTOR in found:
@@ -143,12 +160,14 @@ def _resources(descriptor: Path, home: PurePosixPath) -> dict[str, list[str]]:
     """The files that a Camtrap DP descriptor gives for the two tables that matter."""
     note_input(descriptor)
     if descriptor.stat().st_size > MAX_DESCRIPTOR_BYTES:
-        raise InputError(f"{DESCRIPTOR} is over the limit of {MAX_DESCRIPTOR_BYTES // 10**6} MB.")
+        raise InputError(f"{DESCRIPTOR} is over the limit of {MAX_DESCRIPTOR_BYTES // 10**6} MB. {_WITHOUT}")
     try:
-        resources = json.loads(descriptor.read_text(encoding="utf-8-sig"))["resources"]
+        resources = json.loads(descriptor.read_text("utf-8-sig", "replace"))["resources"]
         paths = {r["name"]: r.get("path") for r in resources if r["name"] in ("deployments", "observations")}
     except (ValueError, KeyError, TypeError, RecursionError) as error:
-        raise InputError(f"{DESCRIPTOR} is not JSON with a list of named resources ({error}).") from None
+        raise InputError(
+            f"{DESCRIPTOR} is not JSON with a list of named resources ({error}). {_WITHOUT}"
+        ) from None
     files = {kind: path if isinstance(path, list) else [path] for kind, path in paths.items()}
     for kind, names in files.items():
         for name in names:

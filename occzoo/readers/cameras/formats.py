@@ -1,22 +1,29 @@
 """Which format the tables are in, and which column plays which role."""
 
 import re
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
 
 from occzoo.errors import InputError, listing, suggestion
 from occzoo.readers.cameras.options import Options
 from occzoo.readers.sources import Table
+from occzoo.readers.times import Stamps, read_stamps
 
 CAMTRAP_DP, WILDLIFE_INSIGHTS = "Camtrap DP", "Wildlife Insights"
 CAMTRAPR, PLAIN = "camtrapR tables", "record and deployment tables"
+EXPORTS = (CAMTRAP_DP, WILDLIFE_INSIGHTS)
+# Camtrap DP allows these for a missing value of any type, and Python writes them.
+NOT_A_NUMBER = ("NaN", "nan")
 
 # Headings match whatever their letter case and punctuation. "a+b" is a date column with its time column.
 _USUAL = {
     "site": "site site_id site_name station station_id location_id location_name placename",
     "deployment": "deployment deployment_id",
     "camera": "camera camera_id",
-    "species_column": "species scientific_name species_name",
+    "species_column": "species scientific_name species_name specific_epithet",
     "time": "date_time_original timestamp date_time date+time date time",
     "start": "start_date+start_time setup_date+setup_time start start_date start_time setup setup_date "
     "deployment_start",
@@ -40,12 +47,28 @@ _OWN = {
     CAMTRAPR: {"site": "station", "species_column": "species", "time": "date_time_original"},
     PLAIN: {},
 }
+# Columns of the records that may be absent. The first heading that is present is taken.
+_DETAILS = {
+    "photo": "media_id image_id photo_id file_path file_name image_name photo_name file",
+    "method": "classification_method identified_by",
+    "labeller": "classified_by identified_by observer",
+    "confidence": "classification_probability cv_confidence confidence confidence_score conf",
+    "sex": "sex",
+    "age": "life_stage age age_class",
+    "individual": "individual_id individual",
+}
+_OWN_DETAILS = {
+    CAMTRAP_DP: {"level": "observation_level", "event": "event_id", "event_end": "event_end"},
+    WILDLIFE_INSIGHTS: {"event": "sequence_id", "event_end": "end_time"},
+}
+# Wildlife Insights has one name for group sizes among images, and another among sequences.
+_GROUP_SIZES = ("number_of_objects", "group_size")
 _MEANINGS = {
     "site": "site ids",
     "species_column": "species",
     "time": "the records' dates and times",
-    "start": "the deployments' starts",
-    "end": "the deployments' ends",
+    "start": "the starts",
+    "end": "the ends",
 }
 _DOWNTIME = re.compile(r"problem([0-9]*)(from|to)")
 
@@ -70,6 +93,13 @@ def expected_headings(options: Options) -> set[str]:
     usual = {name for names in _USUAL.values() for name in re.split("[ +]", names)}
     stated = {name.casefold() for role in _USUAL for name in options.columns(role)}
     return usual | set(map(bare, usual)) | stated
+
+
+def without_nan(values: pd.Series) -> pd.Series:
+    if values.dtype.kind != "O":
+        return values
+    spelled = values.isin(NOT_A_NUMBER)
+    return values.mask(spelled) if spelled.any() else values
 
 
 def downtime_columns(table: Table) -> list[tuple[str, str]]:
@@ -142,6 +172,32 @@ class Format:
                 f"The columns are {listing(table.frame, 30)}."
             )
         return found
+
+    def detail(self, records: Table, role: str) -> str | None:
+        """The column of the records for a role that they can do without."""
+        if role == "count" and self.name == WILDLIFE_INSIGHTS and self.options.count in _GROUP_SIZES:
+            names = [self.options.count, *_GROUP_SIZES]
+            if found := next(filter(None, (heading(records, name) for name in names)), None):
+                return found
+        if self.options.columns(role):
+            return self.find(records, role)[0]
+        names = (_DETAILS | _OWN_DETAILS.get(self.name, {})).get(role, "").split()
+        return next((column for name in names for column in headings_like(records, name)), None)
+
+    def stamps(self, values: pd.Series, where: Callable[[int], str]) -> Stamps:
+        stamps = read_stamps(without_nan(values), where)
+        if self.name != WILDLIFE_INSIGHTS:
+            return stamps
+        # Spreadsheets and R add a Z to what is local time.
+        return replace(stamps, offset=np.broadcast_to(np.nan, len(values)))
+
+    def own_ids(self, records: Table) -> list[str]:
+        """The columns that tell cameras apart, in records that come without a table of them."""
+        found = {role: self.find(records, role) for role in ("site", "camera", "deployment")}
+        if not any(found.values()):
+            self.find(records, "site", required=True)
+        project = headings_like(records, "project_id") if found["deployment"] else []
+        return list(dict.fromkeys([*project[:1], *(name for names in found.values() for name in names)]))
 
     def link(self, records: Table, cameras: Table) -> list[tuple[str, str]]:
         """The pairs of columns, in the records and in the cameras, that tie a record to its deployment."""

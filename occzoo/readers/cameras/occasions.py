@@ -7,7 +7,7 @@ import pandas as pd
 
 from occzoo.errors import InputError
 from occzoo.readers.cameras.deployments import Deployments
-from occzoo.readers.cameras.options import Options, Season, local_seconds
+from occzoo.readers.cameras.options import Options, Season
 from occzoo.readers.cameras.schedule import Schedule
 from occzoo.readers.cameras.timeline import FAR_AHEAD, LONG_AGO, as_datetimes, on_line, runs
 from occzoo.readers.times import DAY
@@ -44,7 +44,7 @@ def refuse_long_spans(deployments: Deployments, schedule: Schedule) -> None:
     if (last - first).max() > MAX_CLOSED_DAYS * DAY:
         site = (last - first).idxmax()
         days = as_datetimes(schedule.clock.local(np.array([first[site], last[site]]), site)).astype("M8[D]")
-        example = f'{{"first": ("{days[0]}", "{days[0] + np.timedelta64(90, "D")}"), ...}}'
+        example = f'{{"first": ("{days[0]}", "{days[0] + np.timedelta64(90, "D")}")}}'
         raise InputError(
             f"The cameras at site {deployments.sites[site]!r} span more than a year ({days[0]} to {days[1]}), "
             "but the models assume that occupancy does not change within a season. If a year is mistyped, "
@@ -52,17 +52,9 @@ def refuse_long_spans(deployments: Deployments, schedule: Schedule) -> None:
         )
 
 
-def common_date(options: Options) -> int | None:
-    """The local time from which all sites' occasions are counted, if the user gave one."""
-    if isinstance(options.occasion_start, str) and options.occasion_start in ("site", "common"):
-        return None
-    what = 'occasion_start= (which takes "site", "common" or a date)'
-    return local_seconds(options.occasion_start, what, options.dayfirst)
-
-
 def periods(seasons: list[Season], options: Options) -> list[tuple[int, int]]:
     """The stretches of local time that the survey covers, one for each season."""
-    date = common_date(options)
+    date = options.start_date
     spans = [(season.start, season.end) for season in seasons] or [(LONG_AGO, FAR_AHEAD)]
     return spans if date is None else [(max(start, date), end) for start, end in spans]
 
@@ -105,13 +97,13 @@ def _grid(
     spans = by_site.agg({"first": "min", "last": "max"})
     sites, first, last = (values.to_numpy("int64") for values in (spans.index, spans["first"], spans["last"]))
 
-    if (date := common_date(options)) is not None:
+    if (date := options.start_date) is not None:
         origin = np.full(len(sites), date + (period[0] - date) // length * length)
-    elif options.occasion_start == "common":
+    elif (hour := options.start_hour) is not None:
+        origin = first - (first - hour) % DAY % length
+    else:
         earliest = first.min(initial=FAR_AHEAD) // DAY * DAY
         origin = np.full(len(sites), earliest if period[0] == LONG_AGO else period[0])
-    else:
-        origin = first - first % DAY % length
     skipped = (first - origin) // length
     # One to spare, for the hour that comes twice when clocks go back.
     counts = -((origin - last) // length) - skipped + (clock.zone is not None)

@@ -5,15 +5,24 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
 from datetime import UTC, datetime, time, timedelta, timezone, tzinfo
 from itertools import pairwise
+from numbers import Real
 from typing import Any
 from zoneinfo import ZoneInfo
 
+import numpy as np
+
 from occzoo.errors import InputError, listing, suggestion
-from occzoo.readers.times import DAY, parse_dates
+from occzoo.readers.times import DAY, parse_dates, times_of_day
 from occzoo.survey import cells
 
 _UNITS = {"w|weeks?": 7 * DAY, "d|days?": DAY, "h|hours?": 3600, "min|mins|minutes?": 60, "s|seconds?": 1}
-_CHOICES = {"overlap": ("union", "sum"), "dates_as": ("noon", "whole", "midnight"), "decimal": (".", ",")}
+_CHOICES = {
+    "overlap": ("union", "sum"),
+    "dates_as": ("noon", "whole", "midnight"),
+    "decimal": (".", ","),
+    "effort_from": ("cameras", "records"),
+}
+_GAP_FOR_COUNTS = "30min"
 _LISTS = ("time", "start", "end", "factors")
 
 
@@ -31,6 +40,11 @@ class Options:
     species: Any = None
     event_gap: Any = None
     occasion_start: Any = "site"
+    effort_from: str = "cameras"
+    downtime: Any = None
+    count: str | None = None
+    confidence: str | None = None
+    min_confidence: float | None = None
     overlap: str = "union"
     dates_as: str = "noon"
     timezone: Any = None
@@ -58,7 +72,26 @@ class Options:
             raise InputError(
                 f"read_camera_data has no keyword {unknown[0]!r}. {suggestion(unknown[0], known)}"
             )
-        return cls(**{key: _checked(key, value) for key, value in keywords.items() if value is not None})
+        given = {key: value for key, value in keywords.items() if value is not None}
+        if "count" in given:
+            # Summed photo by photo, the same animals would count many times.
+            given.setdefault("event_gap", _GAP_FOR_COUNTS)
+        return cls(**{key: _checked(key, value) for key, value in given.items()})
+
+    @property
+    def start_hour(self) -> int | None:
+        """Seconds after midnight, if occasions are counted from each site's own first day."""
+        text = cells.label(self.occasion_start)
+        seconds = 0 if text == "site" else times_of_day([text])[0]
+        return None if np.isnan(seconds) else int(seconds)
+
+    @property
+    def start_date(self) -> int | None:
+        """The local time from which all sites' occasions are counted, if one was given."""
+        if self.start_hour is not None or cells.label(self.occasion_start) == "common":
+            return None
+        what = 'occasion_start= (which takes "site", "common", an hour such as "12:00", or a date)'
+        return local_seconds(self.occasion_start, what, self.dayfirst)
 
     def columns(self, role: str) -> list[str]:
         """The columns that a keyword names."""
@@ -71,12 +104,15 @@ def _checked(key: str, value: Any) -> Any:
         return seconds_in(value, key)
     if key == "timezone":
         return _zone(value)
-    if key in ("species", "occasion_start", "crs"):
+    if key in ("species", "occasion_start", "crs", "downtime", "encoding"):
         return value
     if key in _CHOICES:
         valid, expected = value in _CHOICES[key], f"one of {listing(_CHOICES[key])}"
     elif key == "dayfirst":
         valid, expected = isinstance(value, bool), "True or False"
+    elif key == "min_confidence":
+        valid = isinstance(value, Real) and not isinstance(value, bool) and 0 <= float(value) <= 1
+        expected = "a number from 0 to 1"
     elif key in _LISTS:
         value = [value] if isinstance(value, str) else value
         valid = isinstance(value, list | tuple) and all(isinstance(name, str) for name in value)
@@ -155,6 +191,7 @@ def read_seasons(given: Any, dayfirst: bool | None) -> list[Season]:
     for one, other in pairwise(seasons):
         if other.start < one.end:
             raise InputError(
-                f"The seasons {one.name!r} and {other.name!r} overlap. A season includes its last day."
+                f"The seasons {one.name!r} and {other.name!r} overlap. A season includes its last day, so "
+                "start the next one a day later."
             )
     return seasons

@@ -1,7 +1,7 @@
 """`read_camera_data`: from photo records and deployments to a Survey."""
 
 import os
-import warnings
+from contextlib import ExitStack
 from dataclasses import replace
 from datetime import timedelta
 from pathlib import Path
@@ -10,17 +10,19 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from occzoo.errors import InputError, OcczooWarning, listing
-from occzoo.readers.cameras import tally, taxa
+from occzoo.errors import InputError, listing, warn
+from occzoo.readers.cameras import events, photo_effort, tally, taxa
 from occzoo.readers.cameras.covariates import Covariates, gather
-from occzoo.readers.cameras.deployments import Deployments, load_cameras, read_deployments
+from occzoo.readers.cameras.deployments import Deployments, load_cameras, read_deployments, warn_of_faults
+from occzoo.readers.cameras.downtime import read_downtime
 from occzoo.readers.cameras.exports import is_camera_export, open_export
 from occzoo.readers.cameras.formats import Format, expected_headings
-from occzoo.readers.cameras.occasions import Occasions, common_date, cut_occasions, refuse_long_spans
+from occzoo.readers.cameras.occasions import Occasions, cut_occasions, refuse_long_spans
 from occzoo.readers.cameras.options import Options, Season, read_seasons, seconds_in
 from occzoo.readers.cameras.records import Photos, match_labels, read_photos
 from occzoo.readers.cameras.schedule import settle
 from occzoo.readers.cameras.timeline import as_datetimes
+from occzoo.readers.cameras.verdicts import judge
 from occzoo.readers.sources import Source, open_table
 from occzoo.readers.times import DAY
 from occzoo.survey import cells
@@ -49,34 +51,42 @@ def read_camera_data(
     Keywords:
         species: a name or a list of names; or a dict of new name to the recorded names that it merges.
         event_gap: such as "30min", to count independent events instead of noting detections.
-        occasion_start: "site" (each site's first day), "common" (one day for all) or a date.
+        count: the column of group sizes, to count animals. An event has those of its fullest photo.
+        min_confidence: what a machine's label needs, from 0 to 1; by default 0.8.
+        occasion_start: "site" (each site's first day), an hour such as "12:00" (the same, but from that
+            hour), "common" (one day for all) or a date.
+        downtime: a table of outages, each with its site, camera or deployment, its start and its end.
+        effort_from: "records" takes each camera's first and last photo as its start and end.
         overlap: "union" counts time with several cameras at a site once, and "sum" for each camera.
         dates_as: a set-up or retrieval date alone means "noon", the "whole" day, or "midnight".
         timezone: that of the cameras' clocks and of the occasions' days, such as "Europe/Brussels".
         crs: the projection of `x_km` and `y_km`; by default the sites' UTM zone.
-        site, deployment, camera, species_column, time, start, end, longitude, latitude, easting, northing:
-            columns, if their names are unusual. `time`, `start` and `end` may list a date and a time column.
+        site, deployment, camera, species_column, time, confidence, start, end, longitude, latitude, easting,
+            northing: columns with unusual names. `time`, `start` and `end` may list a date and a time column.
         factors: columns to read as categories, though they look like numbers.
         decimal, dayfirst: settle 1,234 and 01/02/2024 where the tables do not.
+        encoding: that of the text files, if it is not UTF-8.
     """
     options = Options.from_keywords(keywords)
     length, ranges = seconds_in(occasion, "occasion"), read_seasons(seasons, options.dayfirst)
-    if isinstance(source, str | os.PathLike) and is_camera_export(source):
-        with open_export(Path(source).expanduser()) as (records, own_cameras):
-            tables = _read_tables(list(records), own_cameras if cameras is None else cameras, options)
-    elif cameras is None:
-        raise InputError(
-            "Records alone do not say when the cameras ran. Pass the table of deployments as cameras=, or "
-            "pass the folder or zip of a whole export."
-        )
-    else:
-        tables = _read_tables([source], cameras, options)
-    return _survey(*tables, sites, length, ranges, closure_stated=seasons is not None)
+    with ExitStack() as stack:
+        records = [source]
+        if isinstance(source, str | os.PathLike) and is_camera_export(source):
+            files, own_cameras = stack.enter_context(open_export(Path(source).expanduser()))
+            records, cameras = list(files), own_cameras if cameras is None else cameras
+        if cameras is None and options.effort_from != "records":
+            raise InputError(
+                "Records alone do not say when the cameras ran. Pass the table of deployments as cameras=, "
+                "or the folder or zip of a whole export. Failing those, take each camera's first and last "
+                'photo as its dates, with effort_from="records".'
+            )
+        photos, deployments = _read_tables(records, cameras, options, ranges)
+        return _survey(photos, deployments, sites, length, ranges, closure_stated=seasons is not None)
 
 
 def _read_tables(
-    records: list[Source], cameras: Source, options: Options
-) -> tuple[Photos, Deployments, Format]:
+    records: list[Source], cameras: Source | None, options: Options, seasons: list[Season]
+) -> tuple[Photos, Deployments]:
     opening: dict[str, Any] = {
         "purpose": "records",
         "encoding": options.encoding,
@@ -91,31 +101,49 @@ def _read_tables(
         # As in read_survey, a string may name the column.
         options = replace(options, species=None, species_column=options.species)
     layout = Format.of(files[0].table, options)
-    table = load_cameras(cameras, layout)
-    links = [layout.link(file.table, table) for file in files]
-    if len({tuple(theirs for _, theirs in link) for link in links}) > 1:
-        raise InputError(f"{listing(file.table.name for file in files)} need the same columns of ids.")
-    deployments = read_deployments(table, layout, [theirs for _, theirs in links[0]])
-    return read_photos(files, layout, [[ours for ours, _ in link] for link in links]), deployments, layout
+    if cameras is None:
+        link = layout.own_ids(files[0].table)
+        photos = read_photos(files, layout, [link])
+        table = photo_effort.cameras_in(photos, link)
+    else:
+        table = load_cameras(cameras, layout)
+        links = [layout.link(file.table, table) for file in files]
+        if len({tuple(theirs for _, theirs in link) for link in links}) > 1:
+            names = listing(file.table.name for file in files)
+            raise InputError(
+                f"{names} are tied to the deployments by different ids. Give all the same columns."
+            )
+        link = [theirs for _, theirs in links[0]]
+        photos = read_photos(files, layout, [[ours for ours, _ in link] for link in links])
+    if options.effort_from == "records":
+        deployments = photo_effort.deployments_of(photos, table, link, seasons)
+    else:
+        deployments = read_deployments(table, layout, link)
+    if options.downtime is not None:
+        deployments = replace(deployments, downtime=read_downtime(table, deployments, layout))
+    warn_of_faults(deployments)
+    return photos, deployments
 
 
 def _survey(
     photos: Photos,
     deployments: Deployments,
-    layout: Format,
     sites: Source | None,
     length: int,
     seasons: list[Season],
     closure_stated: bool,
 ) -> Survey:
-    options = layout.options
-    species, species_of_taxon = taxa.choose(photos.taxa, options.species)
+    layout, options = photos.layout, photos.layout.options
     key = match_labels(photos.labels, deployments.keys, deployments.table.name)[photos.label]
     site_of_key = np.full(len(deployments.keys) + 1, -1)
     site_of_key[deployments.key] = deployments.site
-    schedule, instant = settle(deployments, photos.stamps, key, site_of_key[key], layout)
-    placed = tally.Placed(key, site_of_key[key], species_of_taxon[photos.taxon], instant)
-    tally.refuse_untimed(photos, placed, length, options.event_gap)
+    site = site_of_key[key]
+    schedule, instant = settle(deployments, photos.stamps, key, site, layout)
+    verdicts = judge(photos, key, instant)
+    seen = np.bincount(photos.taxon[verdicts.stands], minlength=len(photos.taxa)) > 0
+    species, species_of_taxon = taxa.choose(photos.taxa, options.species, seen)
+    placed = tally.Placed(key, site, np.where(verdicts.stands, species_of_taxon[photos.taxon], -1), instant)
+    tally.refuse_untimed(photos, placed, length, options)
     if not closure_stated:
         refuse_long_spans(deployments, schedule)
 
@@ -124,23 +152,24 @@ def _survey(
     check_size(shape[0] * shape[1], "Visits and species")
     spans = [(season.start, season.end) for season in seasons]
     occasion, reason = tally.locate(
-        placed, photos, deployments, schedule, occasions, spans, common_date(options)
+        placed, photos, deployments, schedule, occasions, spans, options.start_date
     )
     excluded = tally.excluded_table(placed, photos, reason, deployments.sites, species, schedule)
     tally.report_excluded(excluded, int((placed.species >= 0).sum()) - len(excluded), deployments.table.name)
     if twins := cells.case_twins(deployments.sites):
         message = f"The sites {listing(twins)} are read as two. If they are one, spell them alike."
-        warnings.warn(message, OcczooWarning, stacklevel=3)
+        warn(message)
 
     covariates = gather(deployments, schedule.active, occasions, sites, layout)
     notes = [
         *_describe(deployments, occasions, layout, length),
-        *tally.account(photos, placed, excluded),
+        *tally.account(photos, placed, verdicts, excluded),
+        *deployments.notes,
         *schedule.notes,
         *covariates.notes,
     ]
     plan = _plan(deployments.sites, species, seasons, occasions, covariates, length)
-    survey = Survey(plan, tally.response(placed, occasion, shape, options.event_gap))
+    survey = Survey(plan, events.response(photos, placed, verdicts.event, occasion, shape))
     return survey.with_excluded(excluded, notes)
 
 
@@ -155,9 +184,12 @@ def _describe(deployments: Deployments, occasions: Occasions, layout: Format, le
     options = layout.options
     starts = {"site": "each site's first day", "common": "a common first day"}
     since = starts.get(cells.label(options.occasion_start), cells.label(options.occasion_start))
+    if options.start_hour is not None and options.occasion_start != "site":
+        since = f"{since} on each site's first day, or on the day before if it began earlier"
     y = "detection"
     if options.event_gap is not None:
-        y = f"the number of events, each at least {_in_words(max(options.event_gap, 1))} after the last record"
+        counted = f"animals (by {options.count!r}) in events" if options.count else "events"
+        y = f"the number of {counted}, each at least {_in_words(max(options.event_gap, 1))} after the last record"
     count = len(deployments.site)
     notes = [
         f"Read as {layout.name}: {count:,} deployment{'s' * (count > 1)}, with sites named by "

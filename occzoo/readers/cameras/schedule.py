@@ -7,15 +7,16 @@ from itertools import product
 import numpy as np
 
 from occzoo.errors import InputError
-from occzoo.readers.cameras.deployments import Deployments
+from occzoo.readers.cameras.deployments import Deployments, Outages
 from occzoo.readers.cameras.formats import CAMTRAP_DP, WILDLIFE_INSIGHTS, Format
-from occzoo.readers.cameras.timeline import Clock, Coverage, on_line
+from occzoo.readers.cameras.timeline import Clock, Coverage, off_line, on_line
 from occzoo.readers.times import DAY, Stamps, order_name, possible_orders
 
 # A few strays may fall either way. An order of day and month is ruled out if it strands this many more.
 DECISIVE_SHARE = 0.2
 MAX_DEPLOYMENT_YEARS = 25
 _YEAR = 366 * DAY
+type _Reading = tuple[bool, bool, bool]  # dayfirst in the cameras, the downtime and the records
 # Seconds after midnight at which a camera with dates alone starts and stops, and those in words.
 _BARE_DATES = {
     "noon": (DAY // 2, DAY // 2, "half a day's effort"),
@@ -36,14 +37,10 @@ class Stretches:
         return Coverage(group[self.deployment], self.start, self.end)
 
     def without(self, cuts: "Stretches") -> "Stretches":
-        """These stretches less those of `cuts`, which has at most one for each deployment."""
-        size = max(self.deployment.max(initial=0), cuts.deployment.max(initial=0)) + 1
-        cut_start, cut_end = np.full((2, size), np.iinfo("int64").max)
-        cut_start[cuts.deployment], cut_end[cuts.deployment] = cuts.start, cuts.end
-        start = np.concatenate([self.start, np.maximum(self.start, cut_end[self.deployment])])
-        end = np.concatenate([np.minimum(self.end, cut_start[self.deployment]), self.end])
-        kept = start < end
-        return Stretches(np.tile(self.deployment, 2)[kept], start[kept], end[kept])
+        ours, theirs = (Coverage(each.deployment, each.start, each.end) for each in (self, cuts))
+        edges = np.union1d(ours.edges, theirs.edges)
+        kept = np.flatnonzero(ours.covers(edges) & ~theirs.covers(edges))
+        return Stretches(*off_line(edges[kept]), off_line(edges[kept + 1])[1])
 
 
 @dataclass(frozen=True)
@@ -60,31 +57,28 @@ def settle(
 ) -> tuple[Schedule, np.ndarray]:
     """The schedule, and the records' instants. `key` and `site` are the records', or -1 if unknown."""
     options = layout.options
-    if layout.name == WILDLIFE_INSIGHTS:
-        # Spreadsheets and R add a Z to what is local time.
-        start, end, records = map(_as_local, (deployments.start, deployments.end, records))
-        deployments = replace(deployments, start=start, end=end)
+    outages = [deployments.downtime.first, deployments.downtime.last] if deployments.downtime else []
+    tables = [deployments.stamps, outages, [records]]
     if options.timezone is None:
-        _refuse_mixed_clocks([*deployments.stamps, records])
+        _refuse_mixed_clocks([stamps for table in tables for stamps in table])
+    *own_orders, records_orders = _orders(tables, options.dayfirst)
     schedules, faults = {}, []
-    for order in possible_orders(deployments.stamps, options.dayfirst):
+    for order, downtime_order in product(*own_orders):
         try:
-            schedules[order] = _schedule(deployments, order, layout)
+            schedules[order, downtime_order] = _schedule(deployments, order, downtime_order, layout)
         except InputError as fault:
             faults.append(fault)
     if not schedules:
         raise faults[0]
 
-    def instants(cameras_order: bool, order: bool) -> np.ndarray:
-        # A record with a date alone is put at noon.
-        written = records.clock[order] + np.where(records.has_time, 0, DAY // 2)
-        return schedules[cameras_order].clock.resolve(written, records.offset, site)
+    def instants(orders: _Reading) -> np.ndarray:
+        return schedules[orders[:2]].clock.resolve(written(records, orders[2]), records.offset, site)
 
-    readings = list(product(schedules, possible_orders([records], options.dayfirst)))
+    readings = [(*own, order) for own, order in product(schedules, records_orders)]
     if len(readings) > 1:
         placed = (key >= 0) & ~records.missing
         inside = [
-            schedules[orders[0]].deployed.by(deployments.key).covers(on_line(key, instants(*orders))[placed])
+            schedules[orders[:2]].deployed.by(deployments.key).covers(on_line(key, instants(orders))[placed])
             for orders in readings
         ]
         shares = np.array([found.sum() for found in inside]) / max(placed.sum(), 1)
@@ -92,25 +86,38 @@ def settle(
             readings = [
                 r for r, s in zip(readings, shares, strict=True) if shares.max() - s <= DECISIVE_SHARE
             ]
-    if len(readings) > 1:
-        in_cameras = len({orders[0] for orders in readings}) > 1
-        raise _ambiguous(deployments.stamps if in_cameras else [records])
-    schedule = schedules[readings[0][0]]
+    for columns, orders in zip(tables, zip(*readings, strict=True), strict=True):
+        if len(set(orders)) > 1:
+            raise ambiguous(columns)
+    schedule = schedules[readings[0][:2]]
+    names = deployments.table.name, "the downtime", "the records"
     notes = [
         f"Dates in {name} are read {order_name(order)}."
-        for name, columns, order in zip(
-            (deployments.table.name, "the records"), (deployments.stamps, [records]), readings[0], strict=True
-        )
+        for name, columns, order in zip(names, tables, readings[0], strict=True)
         if any(stamps.depends_on_order for stamps in columns)
     ]
-    return replace(schedule, notes=(*notes, *schedule.notes)), instants(*readings[0])
+    return replace(schedule, notes=(*notes, *schedule.notes)), instants(readings[0])
 
 
-def _as_local(stamps: Stamps) -> Stamps:
-    return replace(stamps, offset=np.full(len(stamps.offset), np.nan))
+def written(records: Stamps, order: bool) -> np.ndarray:
+    """A record with a date alone is put at noon."""
+    clock = records.clock[order]
+    return clock if records.has_time.all() else clock + np.where(records.has_time, 0, DAY // 2)
 
 
-def _ambiguous(columns: list[Stamps]) -> InputError:
+def _orders(tables: list[list[Stamps]], dayfirst: bool | None) -> list[list[bool]]:
+    """dayfirst= may be needed for one table while another, from other software, proves the other order."""
+    if dayfirst is None:
+        return [possible_orders(table, None) for table in tables]
+
+    def fits(table: list[Stamps], order: bool) -> bool:
+        return not any(stamps.unreadable(order).any() for stamps in table)
+
+    needed = any(fits(t, True) and fits(t, False) and any(s.depends_on_order for s in t) for t in tables)
+    return [possible_orders(t, None if needed and not fits(t, dayfirst) else dayfirst) for t in tables]
+
+
+def ambiguous(columns: list[Stamps]) -> InputError:
     stamps = next(stamps for stamps in columns if stamps.depends_on_order)
     row = int((np.abs(stamps.clock[True] - stamps.clock[False]) > 0).argmax())
     one, other = (
@@ -171,28 +178,50 @@ def _refuse_mistyped_years(span: Stretches, first: Stamps, last: Stamps) -> None
         )
 
 
-def _schedule(deployments: Deployments, order: bool, layout: Format) -> Schedule:
+def _refuse_backward(
+    start: np.ndarray, end: np.ndarray, rows: np.ndarray, first: Stamps, last: Stamps, what: str
+) -> None:
+    if (backward := end < start).any():
+        row = int(rows[backward.argmax()])
+        raise InputError(
+            f"A {what} ends at {last.describe(row)}, before it starts at {first.describe(row)}. Correct it."
+        )
+
+
+def _cuts(
+    outages: Outages, order: bool, span: Stretches, site: np.ndarray, clock: Clock, layout: Format
+) -> Stretches:
+    """A date alone is a whole bad day."""
+    first, last, row, at = outages.first, outages.last, outages.row, outages.deployment
+    last_alone = _dates_alone(first, last, order, layout)[1][row]
+    start = clock.resolve(first.clock[order][row], first.offset[row], site[at])
+    end = clock.resolve(last.clock[order][row] + DAY * last_alone, last.offset[row], site[at])
+    _refuse_backward(start, end - last_alone, row, first, last, "problem")
+    astray = np.setdiff1d(row, row[(end > span.start[at]) & (start <= span.end[at])])
+    # A camera that failed for good took its last photo before its problem.
+    if len(astray) and layout.options.effort_from != "records":
+        raise InputError(
+            f"The problem from {first.describe(astray[0])} lies outside its deployment. Correct its dates, "
+            "or remove them."
+        )
+    return Stretches(at, start, end)
+
+
+def _schedule(deployments: Deployments, order: bool, downtime_order: bool, layout: Format) -> Schedule:
     clock, notes = _clock(deployments, order, layout)
     rows = np.arange(len(deployments.site))
 
     def instant(stamps: Stamps, shift: np.ndarray | int = 0) -> np.ndarray:
         return clock.resolve(stamps.clock[order] + shift, stamps.offset, deployments.site)
 
-    def whole_days(first: Stamps, last: Stamps, last_alone: np.ndarray, what: str) -> Stretches:
-        start, end = instant(first), instant(last, DAY * last_alone)
-        if (backward := ~first.missing & (end - last_alone < start)).any():
-            row = int(backward.argmax())
-            raise InputError(
-                f"A {what} ends at {last.describe(row)}, before it starts at {first.describe(row)}. Correct it."
-            )
-        return Stretches(rows[~first.missing], start[~first.missing], end[~first.missing])
-
     first, last, dates_as = deployments.start, deployments.end, layout.options.dates_as
     first_alone, last_alone = _dates_alone(first, last, order, layout)
     starts_at, ends_at, meaning = _BARE_DATES[dates_as]
     if first_alone.any() or last_alone.any():
         notes.append(f"A set-up or retrieval date with no time of day counts as {meaning}; see dates_as=.")
-    span = whole_days(first, last, last_alone & (dates_as != "midnight"), "deployment")
+    to_midnight = last_alone & (dates_as != "midnight")
+    span = Stretches(rows, instant(first), instant(last, DAY * to_midnight))
+    _refuse_backward(span.start, span.end - to_midnight, rows, first, last, "deployment")
     _refuse_mistyped_years(span, first, last)
     start, end = instant(first, starts_at * first_alone), instant(last, ends_at * last_alone)
     # Set up and retrieved on one day, a camera gets half of the time that it may have run.
@@ -201,15 +230,13 @@ def _schedule(deployments: Deployments, order: bool, layout: Format) -> Schedule
         rows, np.where(brief, span.start + quarter, start), np.where(brief, span.end - quarter, end)
     )
     # An exact end is often the time of the last photo, which belongs to the deployment.
-    working = deployed = replace(span, end=span.end + ~(last_alone & (dates_as != "midnight")))
-    for first_bad, last_bad in deployments.downtime:
-        cuts = whole_days(first_bad, last_bad, _dates_alone(first_bad, last_bad, order, layout)[1], "problem")
-        if (
-            astray := (cuts.end <= span.start[cuts.deployment]) | (cuts.start > span.end[cuts.deployment])
-        ).any():
-            raise InputError(
-                f"The problem from {first_bad.describe(cuts.deployment[astray][0])} lies outside its "
-                "deployment. Correct its dates, or remove them."
-            )
+    working = deployed = replace(span, end=span.end + ~to_midnight)
+    all_outages = [(problems, order) for problems in deployments.problems]
+    all_outages += [(deployments.downtime, downtime_order)] if deployments.downtime else []
+    seconds = (active.end - active.start).sum()
+    for outages, its_order in all_outages:
+        cuts = _cuts(outages, its_order, span, deployments.site, clock, layout)
         working, active = working.without(cuts), active.without(cuts)
+    if lost := seconds - (active.end - active.start).sum():
+        notes.append(f"Downtime takes {lost / DAY:,.6g} camera days off the effort.")
     return Schedule(clock, deployed, working, active, tuple(notes))

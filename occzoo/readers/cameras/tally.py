@@ -1,19 +1,20 @@
 """Putting records into occasions, and accounting for every record that is not used."""
 
-import warnings
 from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from occzoo.errors import InputError, OcczooWarning, listing
+from occzoo.errors import InputError, listing, warn
 from occzoo.readers.cameras.deployments import Deployments
 from occzoo.readers.cameras.occasions import Occasions
+from occzoo.readers.cameras.options import Options
 from occzoo.readers.cameras.records import Photos
 from occzoo.readers.cameras.schedule import Schedule
-from occzoo.readers.cameras.taxa import HIGHER
+from occzoo.readers.cameras.taxa import HIGHER, SETUP, VEHICLE, common_names
 from occzoo.readers.cameras.timeline import as_datetimes, on_line
+from occzoo.readers.cameras.verdicts import SET_ASIDE, Verdicts
 from occzoo.readers.times import DAY
 from occzoo.survey import cells
 
@@ -71,27 +72,14 @@ def locate(
     return occasion, np.where(occasion >= 0, -1, reason)
 
 
-def response(
-    placed: Placed, occasion: np.ndarray, shape: tuple[int, int], event_gap: int | None
-) -> np.ndarray:
-    """Occasions by species: detections, or the number of independent events that begin in each."""
-    rows = np.flatnonzero((occasion >= 0) & (placed.species >= 0))
-    if event_gap is not None:
-        series = placed.site[rows] * shape[1] + placed.species[rows]
-        order = np.lexsort((placed.instant[rows], series))
-        rows, begins = rows[order], np.ones(len(rows), dtype=bool)
-        begins[1:] = (np.diff(series[order]) > 0) | (np.diff(placed.instant[rows]) >= max(event_gap, 1))
-        rows = rows[begins]
-    counts = np.bincount(occasion[rows] * shape[1] + placed.species[rows], minlength=shape[0] * shape[1])
-    return (counts > 0 if event_gap is None else counts).astype("float64").reshape(shape)
-
-
-def refuse_untimed(photos: Photos, placed: Placed, length: int, event_gap: int | None) -> None:
+def refuse_untimed(photos: Photos, placed: Placed, length: int, options: Options) -> None:
     untimed = ~photos.stamps.has_time & ~photos.stamps.missing & (placed.species >= 0)
-    if untimed.any() and (length % DAY or (event_gap or 0) % DAY or event_gap == 0):
+    spans = length, options.event_gap, options.start_hour, options.start_date
+    if untimed.any() and (options.event_gap == 0 or any((seconds or 0) % DAY for seconds in spans)):
         raise InputError(
-            f"{photos.stamps.describe(int(untimed.argmax()))} has no time of day, which this occasion= or "
-            'event_gap= needs. If times are in a column of their own, pass time=["Date", "Time"].'
+            f"{photos.stamps.describe(int(untimed.argmax()))} has no time of day, which this occasion=, "
+            "occasion_start= or event_gap= needs. Give those in whole days or, if times are in a column of "
+            'their own, pass time=["Date", "Time"].'
         )
 
 
@@ -117,8 +105,8 @@ def excluded_table(
         "species": text(species, placed.species),
         "time": times.mask(photos.stamps.missing[rows]),
         "reason": text(REASONS, reason),
-        "file": text([file.name for file in photos.files], photos.origin["file"].to_numpy()),
-        "row": photos.origin["row"].to_numpy("int64")[rows],
+        "file": text([file.table.name for file in photos.files], photos.frame["file"].to_numpy()),
+        "row": photos.frame["row"].to_numpy("int64")[rows],
     }
     return pd.DataFrame(columns)
 
@@ -139,24 +127,33 @@ def report_excluded(excluded: pd.DataFrame, used: int, cameras: str) -> None:
         f"{len(faults):,} of {used + len(excluded):,} records are left out: {causes}. They are listed in "
         "survey.excluded. Check those cameras' ids, dates and clocks."
     )
-    warnings.warn(message, OcczooWarning, stacklevel=4)
+    warn(message)
 
 
-def account(photos: Photos, placed: Placed, excluded: pd.DataFrame) -> list[str]:
+def account(photos: Photos, placed: Placed, verdicts: Verdicts, excluded: pd.DataFrame) -> list[str]:
     """Notes whose counts add up to the rows of the files."""
-    unchosen = np.bincount(photos.taxon[placed.species < 0], minlength=len(photos.taxa))
-    counts = Counter({"used": len(placed.species) - unchosen.sum() - len(excluded)})
+    unchosen = np.bincount(photos.taxon[(placed.species < 0) & verdicts.stands], minlength=len(photos.taxa))
+    counts = Counter({"used": int((placed.species >= 0).sum()) - len(excluded)})
     for taxon, count in zip(photos.taxa, unchosen, strict=True):
         counts[taxon.kind] += int(count)
-    counts["photos also listed as events"] = photos.repeats
+    for kind, rows in zip(SET_ASIDE, verdicts.set_aside, strict=True):
+        counts[kind] = int(rows.sum())
     counts["left out"] = len(excluded)
     order = sorted(counts, key=lambda kind: (kind != "used", kind))
     parts = ", ".join(f"{counts[kind]:,} {kind}" for kind in order if counts[kind] or kind == "used")
     notes = [f"Records: {counts.total():,} in all; {parts}."]
-    if higher := sorted(
-        {t.name for t, n in zip(photos.taxa, unchosen, strict=True) if n and t.kind == HIGHER}
-    ):
-        notes.append(f"Not identified to species, and used only if species= names them: {listing(higher)}.")
+    for kinds, title in [((HIGHER,), "Not identified to species"), ((SETUP, VEHICLE), "Taken for no animal")]:
+        names = {t.name for t, n in zip(photos.taxa, unchosen, strict=True) if n and t.kind in kinds} - {""}
+        if names:
+            notes.append(f"{title}, and used only if species= names them: {listing(sorted(names))}.")
+    for name, others in common_names(photos.taxa).items():
+        notes.append(f"{name!r} is recorded as {listing(others)}; species= can choose among these.")
+    if by_machine := int((verdicts.by_machine & (placed.species >= 0)).sum()):
+        unscored = int((verdicts.unscored & (placed.species >= 0)).sum())
+        rest = f"; {unscored:,} of them state no confidence" if unscored else ""
+        notes.append(f"Records that rest on a machine's label: {by_machine:,}{rest}.")
+    if verdicts.by_machine.any():
+        notes.append(f"A machine's label needs a confidence of {verdicts.floor:g}; see min_confidence=.")
     if len(excluded):
         reasons = ", ".join(f"{n:,} {reason}" for reason, n in excluded.groupby("reason").size().items())
         notes.append(f"Left out, and listed in survey.excluded: {reasons}.")

@@ -2,51 +2,80 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from occzoo.errors import InputError, listing, suggestion
-from occzoo.readers.cameras.formats import CAMTRAP_DP, WILDLIFE_INSIGHTS
+from occzoo.readers.cameras.formats import CAMTRAP_DP, NOT_A_NUMBER, WILDLIFE_INSIGHTS
 from occzoo.survey import cells
 from occzoo.survey.ordering import order_species
 
 SPECIES, HIGHER = "of species not chosen", "not identified to species"
 BLANK, UNKNOWN, SETUP, VEHICLE = "blank", "unknown", "set-up", "of vehicles"
 # Columns that say what a record shows, besides the species' own.
-TAXON_COLUMNS = {
-    CAMTRAP_DP: ("observation_type", "camera_setup_type"),
-    WILDLIFE_INSIGHTS: ("genus", "family", "order", "class", "common_name", "is_blank"),
-}
+CAMTRAP_COLUMNS = ("observation_type", "camera_setup_type")
+RANK_COLUMNS = ("genus", "family", "order", "class", "common_name", "is_blank")
+# A label is no species if it is made of these phrases alone. Its kind is the first that it mentions.
 _NEVER_SPECIES = {
-    BLANK: r"blank|empty|nothing|none|null|nan|no ?animals?|false ?trigger|misfire|ghost|time ?lapse",
-    UNKNOWN: r"(unknown|unidentifi(ed|able))( species| animal)?|unk|unid|unclassified|undefined|animal|"
-    r"no ?id|no cv result|corrupt(ed)?|",
-    SETUP: r"(camera )?(set ?up|pick ?up|set ?up pick ?up|retrieval|test)|calibration( photos?)?|"
-    r"(human )?camera trapper",
-    VEHICLE: r"vehicles?",
+    SETUP: "set ?up|pick ?up|take ?down|retrieval|deployment|install(ation)?|test(ing)?|calibration|staff|"
+    "researchers?|technicians?|crew|team|field ?work(ers?)?|camera trapper|maintenance|servic(e|ing)|check|"
+    "start|end|(measurement|measuring) (scale|pole|stick|tape)|scale bar|equipment|tools?|clipboard",
+    VEHICLE: "vehicles?|cars?|trucks?|atv|utv|quad|tractor|motor ?(cycle|bike)s?|bicycles?|bikes?|"
+    "snow ?mobiles?|boats?|aircraft|helicopter",
+    UNKNOWN: "unknown|unidentifi(ed|able)|unk|unid|unclassified|undefined|undetermined|no ?id|no cv result|"
+    "corrupt(ed)?|other",
+    BLANK: "blank|empty|nothing|none|null|nan|no ?(animals?|species|detection)|false ?(trigger|positive)|"
+    "misfire|ghost|time ?lapse|vegetation|wind",
 }
+_FILLERS = "camera|cam|photos?|images?|pictures?|shots?|human|animal|species|field|official|motor|walk|and|or"
+_PHRASE = re.compile(
+    "|".join(f"(?P<k{i}>{words}) " for i, words in enumerate([*_NEVER_SPECIES.values(), _FILLERS]))
+)
+_DOMESTIC = re.compile(r"\b(domestic|domesticated|feral)\b", re.IGNORECASE)
+# Known by name, so that a year without the wild form is labelled as the other years are.
+_WILD_AND_DOMESTIC = (
+    "Anas platyrhynchos",
+    "Anser anser",
+    "Cairina moschata",
+    "Canis lupus",
+    "Felis silvestris",
+    "Gallus gallus",
+    "Meleagris gallopavo",
+    "Numida meleagris",
+    "Oryctolagus cuniculus",
+    "Rangifer tarandus",
+    "Sus scrofa",
+)
 
 
 @dataclass(frozen=True)
 class Taxon:
     kind: str
-    name: str = ""
+    name: str = ""  # by which species= can choose it
     common_name: str = ""
+    is_label: bool = True  # False if nobody has said yet what the record shows
 
 
 def _never_species(text: str) -> str | None:
-    words = re.sub(r"[\W_]+", " ", text.casefold()).strip()
-    return next((kind for kind, pattern in _NEVER_SPECIES.items() if re.fullmatch(pattern, words)), None)
+    words = re.sub(r"[\W_]+|(?<=[a-z])(?=[A-Z][a-z])", " ", text).casefold().split()
+    spaced = "".join(f"{word} " for word in words if not word.isdigit())
+    phrases = list(_PHRASE.finditer(spaced))
+    if words in ([], ["animal"]):
+        return UNKNOWN
+    if sum(len(phrase[0]) for phrase in phrases) < len(spaced):
+        return None
+    return next((kind for i, kind in enumerate(_NEVER_SPECIES) if any(p[f"k{i}"] for p in phrases)), None)
 
 
 def _named(name: str, common_name: str = "") -> Taxon:
-    if kind := _never_species(name):
-        return Taxon(kind)
+    kind = _never_species(name)
+    if kind in (BLANK, UNKNOWN):
+        return Taxon(kind, is_label=name.casefold() not in ("", "unclassified"))
     vague = re.search(r"^(unknown|unidentified)[ _]|[ _]spp?\.?$", name, re.IGNORECASE)
-    return Taxon(HIGHER if vague else SPECIES, name, common_name)
+    return Taxon(kind or (HIGHER if vague else SPECIES), name, common_name)
 
 
 def _from_camtrap(row: Mapping[str, str], binomials: bool) -> Taxon:
@@ -59,37 +88,89 @@ def _from_camtrap(row: Mapping[str, str], binomials: bool) -> Taxon:
     return Taxon(HIGHER, name) if taxon.kind == SPECIES and binomials and " " not in taxon.name else taxon
 
 
-def _from_wildlife_insights(row: Mapping[str, str]) -> Taxon:
-    common = row["common_name"]
-    ranks = ("species", "genus", "family", "order", "class")
-    epithet, genus, *above = ("" if _never_species(row.get(rank, "")) else row[rank] for rank in ranks)
+def _rank(row: Mapping[str, str], rank: str) -> str:
+    return "" if _never_species(row.get(rank, "")) else row[rank]
+
+
+def _from_ranks(row: Mapping[str, str], epithets: set[str]) -> Taxon:
+    """`epithets` are the cells under "species" that mean nothing without their genus."""
+    cell, common, genus = row["species"], row.get("common_name", ""), _rank(row, "genus")
     if _never_species(common) == SETUP:
-        return Taxon(SETUP)
-    if genus and epithet and epithet.lower() != "species":
-        return _named(epithet if epithet.startswith(f"{genus} ") else f"{genus} {epithet}", common)
-    if higher := next(filter(None, [genus, *above]), ""):
+        return _named(common)
+    if _rank(row, "species") and not re.fullmatch(r"spp?\.?|species", cell, re.IGNORECASE):
+        if genus and cell in epithets and not cell.startswith(f"{genus} "):
+            return _named(f"{genus} {cell}", common or cell)
+        return _named(cell, common)
+    if _never_species(cell) not in (None, UNKNOWN):
+        return _named(cell)
+    if higher := next(filter(None, (_rank(row, rank) for rank in RANK_COLUMNS[:4])), ""):
         return Taxon(HIGHER, higher, common)
     if row.get("is_blank", "").lower() in ("1", "1.0", "true"):
         return Taxon(BLANK)
-    return _named(epithet, common) if " " in epithet else _named(common)
+    return _named(common or (cell if _never_species(cell) else "") or row.get("genus", ""))
+
+
+def _epithets(rows: list[dict[str, str]], format_name: str) -> set[str]:
+    """Beside a genus, a column of species may also hold common names or codes, which stay as they are."""
+    genera: dict[str, set[str]] = {}
+    for row in rows:
+        genera.setdefault(row["species"], set()).add(_rank(row, "genus").casefold())
+    return {
+        cell
+        for cell, found in genera.items()
+        if format_name == WILDLIFE_INSIGHTS or re.fullmatch("[a-z-]+", cell) or len(found - {""}) > 1
+    }
+
+
+def _domestic_apart(taxa: list[Taxon]) -> list[Taxon]:
+    wild = {t.name for t in taxa if t.common_name and not _DOMESTIC.search(t.common_name)}
+    return [
+        replace(t, name=f"{t.name} (domestic)")
+        if _DOMESTIC.search(t.common_name) and (t.name in wild or t.name in _WILD_AND_DOMESTIC)
+        else t
+        for t in taxa
+    ]
 
 
 def identify(distinct: pd.DataFrame, format_name: str) -> list[Taxon]:
-    """A taxon for each row of text under "species" and the format's TAXON_COLUMNS."""
-    rows = distinct.fillna("").to_dict("records")
+    """A taxon for each row of text under "species" and the CAMTRAP_COLUMNS or RANK_COLUMNS."""
+    rows = distinct.fillna("").replace(list(NOT_A_NUMBER), "").to_dict("records")
     if format_name == CAMTRAP_DP:
         # Among binomials, a name of one word is a genus or something wider.
         binomials = any(" " in row["species"] and row["species"] != "Homo sapiens" for row in rows)
         return [_from_camtrap(row, binomials) for row in rows]
-    if format_name == WILDLIFE_INSIGHTS and "genus" in distinct:
-        return [_from_wildlife_insights(row) for row in rows]
-    return [_named(row["species"]) for row in rows]
+    epithets = _epithets(rows, format_name)
+    taxa = [_from_ranks(row, epithets) for row in rows]
+    if format_name == WILDLIFE_INSIGHTS and any(taxon.common_name for taxon in taxa):
+        # Its taxonomy gives every species a binomial. What has only a common name is something else.
+        taxa = [
+            replace(t, kind=HIGHER) if t.kind == SPECIES and not row["species"] else t
+            for t, row in zip(taxa, rows, strict=True)
+        ]
+    return _domestic_apart(taxa)
 
 
-def choose(taxa: list[Taxon], wanted: Any) -> tuple[tuple[str, ...], np.ndarray]:
-    """The survey's species, and each taxon's position among them or -1."""
+def common_names(taxa: list[Taxon]) -> dict[str, list[str]]:
+    """The species that are recorded under several common names, and those names."""
+    found: dict[str, dict[str, str]] = {}
+    for taxon in taxa:
+        if taxon.kind == SPECIES and taxon.common_name:
+            found.setdefault(taxon.name, {})[taxon.common_name.casefold()] = taxon.common_name
+    return {name: sorted(names.values()) for name, names in sorted(found.items()) if len(names) > 1}
+
+
+def choose(taxa: list[Taxon], wanted: Any, seen: np.ndarray) -> tuple[tuple[str, ...], np.ndarray]:
+    """The survey's species, and each taxon's position among them or -1. `seen` taxa have a label that stands."""
     if wanted is None:
-        labels = {i: taxon.name for i, taxon in enumerate(taxa) if taxon.kind == SPECIES}
+        names = {taxon.name for taxon, is_seen in zip(taxa, seen, strict=True) if is_seen}
+        labels = {
+            i: taxon.name for i, taxon in enumerate(taxa) if taxon.kind == SPECIES and taxon.name in names
+        }
+        if not labels and any(taxon.kind == SPECIES for taxon in taxa):
+            raise InputError(
+                "Every label of a species is a machine's, and is too doubtful or was overruled by a person. "
+                "Lower min_confidence=, or name the species with species=."
+            )
         if not labels:
             others = sorted({taxon.name or taxon.kind for taxon in taxa})
             raise InputError(
@@ -116,22 +197,30 @@ def _chosen(taxa: list[Taxon], wanted: Any) -> dict[int, str]:
     labels: dict[int, str] = {}
     for label, names in groups:
         for name in names:
-            rows = _matching(taxa, name)
-            spelling = label or min(taxa[i].name for i in rows)
+            rows, own_name = _matching(taxa, name)
+            spelling = label or own_name
             for i in rows:
                 if labels.setdefault(i, spelling) != spelling:
-                    raise InputError(f"species= puts {name!r} under both {labels[i]!r} and {spelling!r}.")
+                    raise InputError(
+                        f"species= puts {name!r} under both {labels[i]!r} and {spelling!r}. Keep one."
+                    )
     return labels
 
 
-def _matching(taxa: list[Taxon], name: str) -> list[int]:
-    """The taxa of this scientific or common name, in any letter case."""
+def _matching(taxa: list[Taxon], name: str) -> tuple[list[int], str]:
+    """The taxa of this scientific or common name, in any letter case, and what to call them."""
     key = name.casefold()
-    names = {t.name.casefold() for t in taxa if t.name.casefold() == key}
-    names = names or {t.name.casefold() for t in taxa if t.common_name.casefold() == key}
-    if len(names) > 1:
-        raise InputError(f"species={name!r} may be {listing(sorted(names))}. Give the scientific name.")
-    if not names:
+    if rows := [i for i, taxon in enumerate(taxa) if taxon.name.casefold() == key]:
+        return rows, min(taxa[i].name for i in rows)
+    rows = [i for i, taxon in enumerate(taxa) if taxon.common_name.casefold() == key]
+    if not rows:
         known = sorted({t.name for t in taxa if t.name}) + sorted({t.common_name for t in taxa} - {""})
         raise InputError(f"species= names {name!r}, which was never recorded. {suggestion(name, known)}")
-    return [i for i, taxon in enumerate(taxa) if taxon.name.casefold() in names]
+    names = sorted({taxa[i].name for i in rows})
+    if len({each.casefold() for each in names}) > 1:
+        raise InputError(f"species={name!r} may be {listing(names)}. Give the scientific name.")
+    whole = _matching(taxa, names[0])
+    if all(taxa[i].common_name.casefold() in (key, "") for i in whole[0]):
+        return whole
+    # Hunters are only some of the people, so they cannot go by the name of all.
+    return rows, min(taxa[i].common_name for i in rows)

@@ -16,6 +16,12 @@ def on_line(group: np.ndarray, seconds: np.ndarray) -> np.ndarray:
     return group.astype("int64", copy=False) * _GROUP_WIDTH + seconds
 
 
+def off_line(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The groups and times that `on_line` joined."""
+    group = (points + _GROUP_WIDTH // 2) // _GROUP_WIDTH
+    return group, points - group * _GROUP_WIDTH
+
+
 def runs(counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """For runs of these lengths, each element's run and its place within it."""
     owner = np.repeat(np.arange(len(counts)), counts)

@@ -1,7 +1,10 @@
+import io
 import json
+import shutil
 import struct
 import zipfile
 
+import pandas as pd
 import pytest
 
 import occzoo as oz
@@ -64,6 +67,8 @@ def test_a_link_out_of_the_folder_is_refused(package, tmp_path):
     (folder_of(package, tmp_path / "p") / "observations.csv").symlink_to(tmp_path / "outside.csv")
     with pytest.raises(oz.InputError, match="leads out of the export"):
         read_camera_data(tmp_path / "p")
+    (tmp_path / "outside.csv").replace(tmp_path / "p" / "observations.csv")
+    assert read_camera_data(tmp_path / "p").y.sum() == 1
 
 
 def test_members_cannot_be_unpacked_outside(package, tmp_path, monkeypatch):
@@ -115,7 +120,7 @@ def test_unnamed_locations_go_by_their_coordinates(package, tmp_path):
     days = "2024-01-01T00:00:00Z,2024-01-15T00:00:00Z"
     package["deployments.csv"] = (
         "deploymentID,locationID,latitude,longitude,deploymentStart,deploymentEnd\n"
-        f"008,,50,4,{days}\n007,,50,4,{days}\n009,oak,51,4,{days}\n010,,51,4,{days}\n"
+        f"008,,50.123,4,{days}\n007,,50.123,4,{days}\n009,oak,51,4.321,{days}\n010,,51,4.321,{days}\n"
     )
     assert read_camera_data(folder_of(package, tmp_path)).sites.index.tolist() == ["007", "oak"]
 
@@ -157,3 +162,76 @@ def test_the_rows_of_records_are_checked(tmp_path, ending, message):
     else:
         with pytest.raises(oz.InputError, match=message):
             read_camera_data(records, cameras)
+
+
+@pytest.mark.parametrize("suffix", [".gz", ".bz2", ".xz", ".zip"])
+def test_tables_may_be_compressed_and_in_another_encoding(package, tmp_path, suffix):
+    package = {
+        name: text.replace("1.10", "Forêt").replace("Vulpes", "Vulpés") for name, text in package.items()
+    }
+    expected = read_camera_data(folder_of(package, tmp_path / "plain"))
+    folder = folder_of({}, tmp_path / "packed")
+    for name, text in package.items():
+        pd.read_csv(io.StringIO(text), dtype="str").to_csv(
+            folder / (name + suffix), index=False, encoding="cp1252"
+        )
+    with pytest.raises(oz.InputError, match='encoding="cp1252"'):
+        read_camera_data(folder)
+    records, cameras = (folder / f"{name}.csv{suffix}" for name in ("observations", "deployments"))
+    whole = shutil.make_archive(tmp_path / "whole", "zip", folder)
+    for sources in [folder], [whole], [records, cameras]:
+        assert read_camera_data(*sources, encoding="cp1252") == expected
+    # Unpacked beside itself, a table is still read once.
+    (folder / "observations.csv").write_text(package["observations.csv"], "cp1252")
+    assert read_camera_data(folder, encoding="cp1252").notes == expected.notes
+
+    outages, sites = tmp_path / f"outages.csv{suffix}", tmp_path / f"sites.csv{suffix}"
+    outage = {"locationID": ["Forêt"], "start": "2024-01-02", "end": "2024-01-03"}
+    pd.DataFrame(outage).to_csv(outages, index=False, encoding="cp1252")
+    pd.DataFrame({"locationID": ["Forêt", "1.1"], "soil": "grès"}).to_csv(
+        sites, index=False, encoding="cp1252"
+    )
+    survey = read_camera_data(folder, sites=sites, downtime=outages, timezone="+01:00", encoding="cp1252")
+    assert (survey.visits["effort"].sum(), set(survey.sites["soil"])) == (19, {"grès"})
+
+
+def test_a_refused_zip_is_read_once_unpacked(package, tmp_path, monkeypatch):
+    twice = {f"{home}/{name}": text for home in "ab" for name, text in package.items()}
+    monkeypatch.setattr("occzoo.readers.cameras.exports.MAX_UNPACKED_BYTES", 100)
+    for number, (files, inside) in enumerate([(package, ""), (twice, "a")]):
+        with pytest.raises(oz.InputError, match=r"[Uu]npack it"):
+            read_camera_data(path := zip_of(files, tmp_path / "p.zip"))
+        shutil.unpack_archive(path, tmp_path / str(number))
+        assert read_camera_data(tmp_path / str(number) / inside).y.sum() == 1
+
+
+@pytest.mark.parametrize(
+    "fault", [{"datapackage.json": "[1"}, descriptor("absent.csv"), {"deployments_2.csv": ""}]
+)
+def test_the_tables_of_a_refused_export_can_be_passed_themselves(package, tmp_path, fault):
+    with pytest.raises(oz.InputError, match="deployments as cameras="):
+        read_camera_data(folder_of(package | fault, tmp_path))
+    assert read_camera_data(tmp_path / "observations.csv", tmp_path / "deployments.csv").y.sum() == 1
+
+
+def test_files_of_records_need_the_same_ids(tmp_path):
+    taxa, lynx = "genus,species,common_name,timestamp", "Lynx,rufus,Bobcat,2024-10-08 10:00\n"
+    files = {
+        "deployments.csv": "deployment_id,placename,start_date,end_date\nd,A,2024-10-07,2024-10-09\n",
+        "images_1.csv": f"deployment_id,{taxa}\nd,{lynx}",
+        "images_2.csv": f"placename,{taxa}\nA,{lynx}",
+    }
+    with pytest.raises(oz.InputError, match="Give all the same columns"):
+        read_camera_data(folder_of(files, tmp_path))
+    assert read_camera_data(folder_of({"images_2.csv": files["images_1.csv"]}, tmp_path)).y.sum() == 1
+
+
+def test_group_sizes_of_sequences_and_of_images(tmp_path):
+    taxa, lynx = "deployment_id,genus,species,common_name", "d,Lynx,rufus,Bobcat"
+    files = {
+        "deployments.csv": "deployment_id,start_date,end_date\nd,2024-10-07,2024-10-12\n",
+        "sequences.csv": f"{taxa},sequence_id,start_time,group_size\n{lynx},1,2024-10-08 10:00,3\n",
+        "images.csv": f"{taxa},sequence_id,timestamp,number_of_objects\n{lynx},1,2024-10-08 10:05,1\n"
+        f"{lynx},,2024-10-10 10:00,2\n",
+    }
+    assert read_camera_data(folder_of(files, tmp_path), count="group_size", event_gap="0s").y.sum() == 5
