@@ -13,6 +13,7 @@ _HOMES = {
     "combine": "survey.combining",
     "design": "readers",
     "read_survey": "readers",
+    "read_r": "readers.r_objects",
     "read_camera_data": "readers.cameras",
     "read_ebird": "readers.ebird",
     "read_acoustic_data": "readers.acoustics",

@@ -1,6 +1,7 @@
 """A table of detections, from any kind of source, with a column for each thing that it says."""
 
 import os
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -9,14 +10,23 @@ import numpy as np
 import pandas as pd
 
 from occzoo.errors import InputError
+from occzoo.readers.arrays import Arrays
 from occzoo.readers.histories import HEADINGS, history_column, read_inp, spread_histories, with_named_columns
 from occzoo.readers.roles import Roles
-from occzoo.readers.sources import Table, open_table
+from occzoo.readers.sources import R_SUFFIXES, Table, open_table
 from occzoo.survey import cells
 
 
-def load_detections(source: Any, title: str, purpose: str, roles: Roles) -> Table | Path:
-    """A .pao file stays a path, as it is no table."""
+def is_by_species(detections: Any) -> bool:
+    """Whether this is a dict with a table for each species, as opposed to one of R's lists as `read_r` gives it."""
+    if not isinstance(detections, Mapping) or hasattr(detections, "dims"):  # an xarray Dataset is a Mapping
+        return False
+    marks = ("obsToY", "occ.covs", "abund.covs", "det.covs", "coords", "detection_history")
+    return not any(mark in detections for mark in marks)
+
+
+def load_detections(source: Any, title: str, purpose: str, roles: Roles) -> Table | Path | dict[str, Table]:
+    """A .pao file stays a path, as it is no table. R's list of species gives a table for each."""
     path = Path(source).expanduser() if isinstance(source, str | os.PathLike) else Path()
     if path.suffix.lower() == ".pao":
         if not roles.header or roles.join == "row_order":
@@ -24,14 +34,27 @@ def load_detections(source: Any, title: str, purpose: str, roles: Roles) -> Tabl
         return path
     if roles.groups is not None and path.suffix.lower() != ".inp":
         raise InputError("groups= is for MARK's .inp files. Leave it out.")
-    if isinstance(source, np.ndarray) and source.ndim == 2 and not roles.header:
+    if isinstance(source, np.ndarray) and source.ndim == 2 and not roles.header and not roles.dims:
         source = pd.DataFrame(source)
-    has_header = roles.header or path.suffix.lower() == ".inp"
     if path.suffix.lower() == ".inp":
-        table = read_inp(path, roles.encoding, roles.groups)
-    else:
+        return _prepared(read_inp(path, roles.encoding, roles.groups), roles, True)
+    if path.suffix.lower() not in R_SUFFIXES and isinstance(source, str | os.PathLike | pd.DataFrame):
         expected = {name.strip().casefold() for name in (*roles.texts, *HEADINGS)}
-        table = open_table(source, title, expected, **roles.opening(purpose, has_header)).read()
+        table = open_table(source, title, expected, **roles.opening(purpose, roles.header)).read()
+        return _prepared(table, roles, roles.header)
+    from occzoo.readers.r_surveys import load_objects  # late, as xarray is slow to import
+
+    found = load_objects(source, title, purpose, roles)
+    if isinstance(found, dict):
+        return {species: _prepared(table, roles, True) for species, table in found.items()}
+    return _prepared(found, roles, True)
+
+
+def _prepared(table: Table, roles: Roles, has_header: bool) -> Table:
+    if isinstance(table, Arrays):
+        return table
+    if roles.dims:
+        raise InputError(f"dims= is for arrays, but {table.name} is a table. Leave it out.")
     stated = table.find(roles.y) if isinstance(roles.y, str) else None
     if not table.find(roles.name_of("visit") or "visit") and (
         column := history_column(table, stated, has_header)

@@ -9,8 +9,10 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
-from occzoo.errors import InputError, suggestion
+from occzoo.errors import InputError, listing, suggestion
+from occzoo.readers.arrays import Arrays
 from occzoo.readers.assembly import assemble, refuse_duplicates
 from occzoo.readers.chronology import (
     number_visits,
@@ -20,7 +22,7 @@ from occzoo.readers.chronology import (
     seasons_as_listed,
 )
 from occzoo.readers.detection_lists import check_for_zeros, with_visit_ids, zero_filled
-from occzoo.readers.detection_tables import load_detections
+from occzoo.readers.detection_tables import is_by_species, load_detections
 from occzoo.readers.folders import read_folder
 from occzoo.readers.joining import Side, join_effort, read_side
 from occzoo.readers.layouts import Records, read_records, stack
@@ -35,7 +37,7 @@ from occzoo.survey.survey import Survey, remembering_inputs
 
 @remembering_inputs
 def read_survey(
-    detections: Source | Mapping[str, Source],
+    detections: Source | ArrayLike | Mapping[str, Any],
     sites: Source | None = None,
     seasons: Source | None = None,
     **roles: Any,
@@ -44,12 +46,13 @@ def read_survey(
 
     Each table is a path or a DataFrame; `detections` may be a dict of species to table. `sites` has a
     row a site, and `seasons` a row for each site and season (or unit), or for each season.
-    A path is a delimited file or an xlsx workbook; `detections` may also be a PRESENCE .pao or MARK .inp file, or a
-    folder that `Survey.to_csv` wrote.
+    A path is a delimited file, a workbook or an R file (.rds, .rda, .RData). `detections` may also be a NumPy or
+    xarray array; in an R file, an array, a list of species' matrices, an unmarkedFrame or spOccupancy's list; a
+    PRESENCE .pao or MARK .inp file; or a folder that `Survey.to_csv` wrote.
 
     Keywords:
         site, species, season, visit, y: columns, if not called that. `species` may list the columns or
-            blocks that are species, and `site` those that make an id together.
+            blocks that are species, or name those of an array, and `site` the columns that make an id together.
             `y` may be a block's stem, or list the visits' columns.
         unit: the column of sub-units within sites.
         effort, trials, limit: columns or blocks. `effort` may be a table, site by visit.
@@ -61,9 +64,11 @@ def read_survey(
         visits_per_season: a number, or a list, that splits wide columns into seasons. `season_order` may name them.
         zero_fill: True if the detections list only what was found. Every listed visit gives zeros for the rest.
         checklists: for such a list, the table of all visits made, with their covariates.
+        dims: what each dimension of an array is, as in ["species", "site", "visit"].
         groups: the number of frequency columns in a MARK file, where the file leaves that open.
         encoding: that of text files that are not UTF-8, such as "cp1252".
-        sheet: the detections' sheet in a workbook, or a dict such as {"detections": "A", "sites": "B"}.
+        sheet: the detections' sheet in a workbook or object in an R file, or a dict such as
+            {"detections": "A", "sites": "B"}.
         header: False if the detections, and any effort table, are bare matrices of sites by visits.
         join: "row_order" if the detections, sites and effort lack ids but share one order of rows.
     """
@@ -78,14 +83,18 @@ def read_survey(
         return survey
     _refuse_unknown_sheets(detections, stated)
     detections = _load_detections(detections, stated)
-    if not stated.header or stated.join == "row_order":
+    if isinstance(detections, Mapping) and not isinstance(stated.species, str):
+        stated = replace(stated, species=None)  # it has named the parts of a list
+    tables = detections.values() if isinstance(detections, Mapping) else [detections]
+    lack_ids = any(isinstance(table, Arrays) and table.frame.columns.empty for table in tables)
+    if lack_ids or not stated.header or stated.join == "row_order":
         detections, linked_sites, stated = link_by_row(detections, sites, stated)
         return _read_tables(detections, linked_sites, seasons, stated)
     return _read_tables(detections, sites, seasons, stated)
 
 
 def _refuse_unknown_sheets(detections: Any, roles: Roles) -> None:
-    tables = list(map(str, detections)) if isinstance(detections, Mapping) else ["detections"]
+    tables = list(map(str, detections)) if is_by_species(detections) else ["detections"]
     tables += ["sites", "seasons", "effort", "traits", "checklists"]
     for key in ["detections"] if isinstance(roles.sheet, str) else roles.sheet or ():
         if key not in tables:
@@ -141,14 +150,17 @@ def _read_tables(
 
 
 def _load_detections(detections: Any, roles: Roles) -> Any:
-    if not isinstance(detections, Mapping):
+    if not is_by_species(detections):
         return load_detections(detections, "the detections table", "detections", roles)
     if not detections or (roles.species is not None and not isinstance(roles.species, str)):
         raise InputError("A dict of detections needs a table for each species, and no species=[...].")
-    return {
+    loaded = {
         key: load_detections(source, f"the table of {cells.label(key)!r}", str(key), roles)
         for key, source in detections.items()
     }
+    if lists := [key for key, table in loaded.items() if isinstance(table, dict)]:
+        raise InputError(f"The detections of {listing(lists)} are a list of species. Pass it on its own.")
+    return loaded
 
 
 def _read_records(detections: Table | Path | Mapping[str, Table | Path], roles: Roles) -> Records:
@@ -160,6 +172,8 @@ def _read_records(detections: Table | Path | Mapping[str, Table | Path], roles: 
     def read(source: Table | Path) -> Records:
         if isinstance(source, Path):
             return read_pao(source, roles)
+        if isinstance(source, Arrays):
+            return source.records(roles)
         if (
             is_list
             and roles.y is None
@@ -186,7 +200,7 @@ def _with_visit_labels(
     records: Records, numbers: np.ndarray, labels: pd.Series | None, roles: Roles
 ) -> pd.DataFrame:
     """Visit labels stay on as a covariate: under their column's name, if that is not just "visit"."""
-    if roles.visit is not None and roles.visit.casefold() != "visit":
+    if roles.visit is not None and roles.visit.casefold() != "visit" and not records.wide:
         own = labels if labels is not None else records.ids["visit"]
         is_number = labels is None and cells.decimal_marks(own.unique().tolist())
         return records.covariates.assign(**{roles.visit: numbers if is_number else own})

@@ -11,14 +11,15 @@ import numpy as np
 import pandas as pd
 
 from occzoo.errors import InputError, listing, suggestion
+from occzoo.readers import workbooks
 from occzoo.readers.headers import ROW_NAME
-from occzoo.readers.sources import Source, Table
+from occzoo.readers.sources import R_SUFFIXES, Source, Table
 from occzoo.readers.tables import are_row_numbers, load_table
 from occzoo.readers.text import COMPRESSIONS
 from occzoo.survey import cells
 from occzoo.survey.names import ID_ROLES, MEASURES, describe, set_aside
 
-_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".xlsm", *COMPRESSIONS)
+_SUFFIXES = (".csv", ".tsv", ".txt", *workbooks.SUFFIXES, *R_SUFFIXES, *COMPRESSIONS)
 _SESSION = r"^(.+)__SESS_(.+?)(__CAM_.+)?$"
 _PRESENT = ("x", "tmtt")  # present but not counted; too many to tally
 
@@ -48,6 +49,7 @@ class Roles:
     zero_fill: bool | None = None
     checklists: Source | None = None
     groups: int | None = None
+    dims: Sequence[str] | None = None
 
     @classmethod
     def from_keywords(cls, keywords: Mapping[str, Any]) -> "Roles":
@@ -164,7 +166,9 @@ def _checked(key: str, value: Any) -> Any:
                 f"{key}= takes a whole number above 0{', or a list' * (key != 'groups')}, not {value!r:.60}."
             )
         return list(map(int, numbers)) if pd.api.types.is_list_like(value) else int(value)
-    if key in ("site", "species", "y", "factors", "season_order") and pd.api.types.is_list_like(value):
+    if key in ("site", "species", "y", "factors", "season_order", "dims") and pd.api.types.is_list_like(
+        value
+    ):
         labels = tuple(map(cells.label, value))
         if len(set(labels)) < len(labels) or (not labels and key != "factors"):
             raise InputError(f"{key}= must list each name once. It has: {listing(labels)}.")
@@ -183,7 +187,7 @@ def _checked(key: str, value: Any) -> Any:
         valid, expected = isinstance(value, bool), "True or False"
     elif key == "season_order":
         valid, expected = value == "file", 'a list, or "file"'
-    elif key == "factors":
+    elif key in ("factors", "dims"):
         valid, expected = False, "a list"
     else:
         valid = (

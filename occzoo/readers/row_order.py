@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from occzoo.errors import InputError
+from occzoo.readers.arrays import Arrays
 from occzoo.readers.detection_tables import load_matrix
 from occzoo.readers.headers import ROW_NAME
 from occzoo.readers.roles import Roles, is_table
@@ -30,9 +31,10 @@ def link_by_row(detections: Any, sites: Any, roles: Roles) -> tuple[Any, Table |
         ]
         if not bare:
             return detections, others.get("sites"), replace(roles, effort=others.get("effort", roles.effort))
-        if len(tables) > 1:
+        # The arrays of several species share their rows by being given together.
+        if len(tables) > 1 and not all(isinstance(table, Arrays) for table in tables):
             raise InputError(
-                f"With no header, {bare[0].name} has no site ids to join the other tables on. If all the "
+                f"There are no site ids in {bare[0].name} to join the other tables on. If all the "
                 'tables list the same sites in the same order, say so with join="row_order".'
             )
     for table in tables:

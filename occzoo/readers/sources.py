@@ -1,4 +1,4 @@
-"""The one way into a table, whether it is text, a sheet or a DataFrame. Its cells are not yet typed."""
+"""The one way into a table, whether it is text, a sheet, R's or a DataFrame. Its cells are not yet typed."""
 
 import os
 from collections.abc import Collection, Iterable, Mapping
@@ -16,7 +16,8 @@ from occzoo.survey import cells
 
 type Source = str | os.PathLike[str] | pd.DataFrame
 
-_NOT_TABLES = (".xls", ".ods", ".rds", ".rda", ".rdata", ".nc", ".parquet", ".shp", ".pdf", ".docx")
+R_SUFFIXES = (".rds", ".rda", ".rdata")
+_NOT_TABLES = (".ods", ".nc", ".parquet", ".shp", ".pdf", ".docx")
 
 
 @dataclass(frozen=True)
@@ -108,9 +109,14 @@ def open_table(
     if path and path.suffix.lower() in workbooks.SUFFIXES:
         grid, name, seasons = workbooks.read_sheet(path, sheet, expected, purpose, header, every_row)
         return OpenTable(Table(grid, name, "row", "\t", seasons))
-    if sheet is not None:
+    if (path and path.suffix.lower() in R_SUFFIXES) or hasattr(type(source), "coords"):
+        from occzoo.readers.r_objects import as_table, read_object  # late, as xarray is slow to import
+
+        found, title, _ = read_object(path, sheet, purpose, encoding) if path else (source, title, "")
+        source = as_table(found, title)
+    elif sheet is not None:
         raise InputError(
-            f"sheet= names {sheet!r} for {title}, which is not an xlsx workbook. Say which table a sheet "
+            f"sheet= names {sheet!r} for {title}, which is not a workbook or an R file. Say which table a sheet "
             f"is for, as in sheet={{'sites': {sheet!r}}}."
         )
     if isinstance(source, pd.DataFrame):

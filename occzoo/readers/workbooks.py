@@ -1,4 +1,4 @@
-"""A sheet of an xlsx workbook becomes a grid of cells under its header."""
+"""A sheet of an xlsx or xls workbook becomes a grid of cells under its header."""
 
 import re
 import warnings
@@ -16,7 +16,7 @@ from occzoo.files import note_input
 from occzoo.readers.headers import named_columns, no_header, read_header
 from occzoo.survey import cells
 
-SUFFIXES = (".xlsx", ".xlsm")
+SUFFIXES = (".xlsx", ".xlsm", ".xls")
 MAX_UNPACKED_BYTES = 100_000_000
 # A stray cell in a far corner makes a small file into a vast grid.
 MAX_SHEET_CELLS = 20_000_000
@@ -70,9 +70,15 @@ def _empty_rows(rows: dict[int, tuple[Any, ...]], filled: dict[int, dict[int, An
 def _opened(path: Path, values: bool) -> Iterator[Any]:
     import openpyxl
 
+    from occzoo.readers.old_workbooks import DAMAGE, OldBook
+
+    is_old = path.suffix.lower() == ".xls"
     try:
-        with zipfile.ZipFile(path) as archive:
-            size = sum(member.file_size for member in archive.infolist())
+        if is_old:
+            size = path.stat().st_size
+        else:
+            with zipfile.ZipFile(path) as archive:
+                size = sum(member.file_size for member in archive.infolist())
         if size > MAX_UNPACKED_BYTES:
             raise InputError(
                 f"{path.name} unpacks to {size // 10**6} MB, over the limit of "
@@ -81,17 +87,20 @@ def _opened(path: Path, values: bool) -> Iterator[Any]:
         with warnings.catch_warnings():
             # These concern styles and validation lists, which would matter only on saving.
             warnings.filterwarnings("ignore", module="openpyxl")
-            with closing(
-                openpyxl.load_workbook(path, read_only=True, data_only=values, keep_links=False)
-            ) as book:
+            book = (
+                OldBook(path)
+                if is_old
+                else openpyxl.load_workbook(path, read_only=True, data_only=values, keep_links=False)
+            )
+            with closing(book):
                 yield book
     except InputError:
         raise
-    except (OSError, zipfile.BadZipFile, zlib.error, KeyError, SyntaxError, TypeError, ValueError) as error:
+    except (OSError, zipfile.BadZipFile, zlib.error, SyntaxError, TypeError, ValueError, *DAMAGE) as error:
         if isinstance(error, OSError) and error.strerror:
             raise InputError(f"Cannot read {path}: {error.strerror}.") from None
         raise InputError(
-            f"{path.name} is not a readable xlsx workbook ({error}). It may be damaged, locked with a "
+            f"{path.name} is not a readable {path.suffix[1:]} workbook ({error}). It may be damaged, locked with a "
             "password or in another format. Save it again as xlsx or CSV."
         ) from None
 

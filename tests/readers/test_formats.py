@@ -67,7 +67,7 @@ def test_faulty_workbooks(tmp_path, write, monkeypatch):
         read_survey(path)
     with pytest.raises(InputError, match="not a readable xlsx"):
         read_survey(write("site,y\nA,1", "text.xlsx"))
-    with pytest.raises(InputError, match="not an xlsx workbook"):
+    with pytest.raises(InputError, match="not a workbook or an R file"):
         read_survey(write("site,y\nA,1"), sheet="Data")
     with zipfile.ZipFile(path, "a", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("padding", bytes(3_000_000))
