@@ -7,8 +7,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import xarray as xr
+
 from occzoo.errors import InputError, suggestion
 from occzoo.readers import read_survey, read_table
+from occzoo.readers.r_objects import read_r
 from occzoo.survey import Survey
 
 
@@ -19,6 +22,7 @@ class Dataset:
     url: str  # of the folder, at a fixed commit
     files: Mapping[str, tuple[str, str]]  # read_survey's table argument -> file name, SHA-256
     read: Callable[..., Survey] = read_survey
+    grid: tuple[str, str] | None = None  # file name, SHA-256
 
 
 def _read_chicago_seasons(detections: Path, sites: Path) -> Survey:
@@ -30,7 +34,40 @@ def _read_chicago_seasons(detections: Path, sites: Path) -> Survey:
     )
 
 
+def _birds(path: Path) -> dict[str, Any]:
+    """spOccupancy's list, whose coordinates take the names that they have in its grid."""
+    (parts,) = read_r(path).values()
+    return dict(parts, coords=parts["coords"].assign_coords(dim_1=["Easting", "Northing"]))
+
+
+def _read_hubbard_brook_seasons(detections: Path) -> Survey:
+    parts = _birds(detections)
+    # Its other two covariates repeat the site and the season.
+    return read_survey(parts | {"occ.covs": {"Elevation": parts["occ.covs"]["elev"]}})
+
+
+def _read_bartlett(detections: Path) -> Survey:
+    parts = _birds(detections)
+    sites = [f"B{number + 1}" for number in range(parts["y"].shape[1])]
+    return read_survey(parts | {"y": parts["y"].assign_coords(dim_1=sites)}, species=_WARBLERS_AND_VIREOS)
+
+
+def _read_crossbill(detections: Path) -> Survey:
+    return read_survey(
+        {"crossbill": detections}, site="id", y="det", visits_per_season=3, season_order=range(1999, 2008)
+    )
+
+
+_WARBLERS_AND_VIREOS = (
+    *("AMRE", "BAWW", "BHVI", "BLBW", "BLPW", "BTBW"),
+    *("BTNW", "CAWA", "MAWA", "NAWA", "OVEN", "REVI"),
+)
 _GITHUB = "https://raw.githubusercontent.com"
+_SP_OCCUPANCY = f"{_GITHUB}/biodiverse/spOccupancy/d2942b91e33d9bb073a8aa8ca86db22f4fbf729e/data/"
+_HUBBARD_BROOK = (
+    "Rodenhouse and Sillett (2019), Hubbard Brook Experimental Forest, "
+    "doi:10.6073/pasta/faca2b2cf2db9d415c39b695cc7fc217; github.com/biodiverse/spOccupancy (GPL >= 3)."
+)
 
 DATASETS = {
     "chicago": Dataset(
@@ -64,6 +101,52 @@ DATASETS = {
         },
         read=_read_chicago_seasons,
     ),
+    "hubbard_brook": Dataset(
+        description="Point counts of 12 birds at 373 sites in Hubbard Brook Experimental Forest, 3 visits in 2015.",
+        credit=f"{_HUBBARD_BROOK} The grid is from the National Elevation Dataset (Gesch et al. 2002).",
+        url=_SP_OCCUPANCY,
+        files={
+            "detections": ("hbef2015.rda", "61de0f8bb808cc772880726835490ae85b7893b19bbceadfdade896471e3659e")
+        },
+        read=lambda detections: read_survey(_birds(detections)),
+        grid=("hbefElev.rda", "7bedd2b4ef009c296171fa327fe5ccdd50be0962c39e69ae6bbfe8e09edb4bc7"),
+    ),
+    "hubbard_brook_seasons": Dataset(
+        description="Point counts of 12 birds at 373 sites in Hubbard Brook Experimental Forest, 2010 to 2018.",
+        credit=_HUBBARD_BROOK,
+        url=_SP_OCCUPANCY,
+        files={
+            "detections": (
+                "hbefTrends.rda",
+                "a307fa13e5c6657416391f0de3c436342f70bd7ae2d2c5bb0430bd77bca69f32",
+            )
+        },
+        read=_read_hubbard_brook_seasons,
+    ),
+    "bartlett": Dataset(
+        description="Hubbard Brook's 12 birds at 80 sites in Bartlett Forest in 2015. A visit is one of three "
+        "two-minute periods, and is missing after a species' first detection.",
+        credit="The National Ecological Observatory Network, doi:10.48443/s730-dy13; "
+        "github.com/biodiverse/spOccupancy (GPL >= 3).",
+        url=_SP_OCCUPANCY,
+        files={
+            "detections": ("neon2015.rda", "0647bc40c208a714c0c8296d6d5ce747b8e2d5d7817adbad6bdf3a89f311319b")
+        },
+        read=_read_bartlett,
+    ),
+    "crossbill": Dataset(
+        description="The European crossbill in 267 Swiss quadrats, up to 3 visits a year from 1999 to 2007.",
+        credit="Schmid, Zbinden and Keller (2004), Swiss Ornithological Institute; "
+        "github.com/ecoverseR/unmarked (GPL >= 3).",
+        url=f"{_GITHUB}/ecoverseR/unmarked/f9c4f637bd411e2d3000be017916ea43e4399f29/data/",
+        files={
+            "detections": (
+                "crossbill.rda",
+                "71030952382d362db5556fba01390c5d2f5354df091f87158e319a04c2022bd2",
+            )
+        },
+        read=_read_crossbill,
+    ),
 }
 
 
@@ -84,6 +167,15 @@ def fetch(name: str) -> dict[str, Path]:
         table: _local(name, file, checksum) or _download(name, file, checksum)
         for table, (file, checksum) in DATASETS[name].files.items()
     }
+
+
+def grid(name: str) -> xr.Dataset:
+    """A data set's covariates over its whole area, under the survey's names, for `predict` and `plot_map`."""
+    grids = {key: dataset.grid for key, dataset in DATASETS.items() if dataset.grid}
+    if name not in grids:
+        raise InputError(f"There is no grid for {name!r}. {suggestion(name, grids)}")
+    cells = read_table(_local(name, *grids[name]) or _download(name, *grids[name]))
+    return cells.rename(columns={"val": "Elevation"}).set_index(["Northing", "Easting"]).to_xarray()
 
 
 def _local(name: str, file: str, checksum: str) -> Path | None:

@@ -3,10 +3,13 @@ import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from types import SimpleNamespace
 
+import pandas as pd
 import pooch
 import pytest
+from numpy.testing import assert_allclose
 
-from occzoo import InputError, datasets
+from occzoo import InputError, datasets, read_survey
+from occzoo.results.rows import new_rows
 
 TABLE = b"site,o1,o2\na,0,1\nb,0,0\n"
 
@@ -68,9 +71,7 @@ def test_the_local_folder_comes_first_and_is_checked(publisher, tmp_path, monkey
     assert not publisher.requests
 
 
-def test_chicago(shared, monkeypatch):
-    monkeypatch.setenv("OCCZOO_DATA", str(shared / "upstream"))
-    monkeypatch.setattr(datasets, "_download", lambda *arguments: pytest.fail("the local copy was not used"))
+def test_chicago(offline):
     survey = datasets.load("chicago")
     assert (len(survey.sites), survey.y.shape) == (92, (2716, 2))
     assert survey.species == ("coyote", "gray_squirrel")
@@ -79,3 +80,57 @@ def test_chicago(shared, monkeypatch):
 def test_unknown_name():
     with pytest.raises(InputError, match="Did you mean 'chicago'"):
         datasets.load("Chicago")
+
+
+@pytest.fixture
+def offline(shared, monkeypatch):
+    monkeypatch.setenv("OCCZOO_DATA", str(shared / "upstream"))
+    monkeypatch.setattr(datasets, "_download", lambda *arguments: pytest.fail("the local copy was not used"))
+    return shared / "data"
+
+
+@pytest.mark.parametrize(
+    ("name", "tidy", "file"),
+    [
+        ("hubbard_brook", "hbef2015", "hbef2015.rda"),
+        ("hubbard_brook_seasons", "hbefTrends_all", "hbefTrends.rda"),
+        ("bartlett", "neon2015", None),
+        ("crossbill", "crossbill", None),
+    ],
+)
+def test_r_files_equal_their_tables(offline, name, tidy, file):
+    survey = datasets.load(name)
+    table = pd.read_csv(offline / tidy / "surveys.csv", dtype={"site": str, "season": str})
+    table = table.merge(pd.read_csv(offline / tidy / "sites.csv", dtype={"site": str}))
+    if "y" not in table:
+        assert list(survey.species) == [column for column in table if column.isupper()]
+        table = table.melt([c for c in table if c not in survey.species], var_name="species", value_name="y")
+    keys = [key for key in ("site", "season", "species", "visit") if key in table]
+    table = table.dropna(subset="y").set_index(keys).sort_index()
+
+    def records(survey):
+        found = survey.to_frame().dropna(subset="y").astype(dict.fromkeys(keys[:-1], str))
+        if name.startswith("hubbard"):  # the tables number the sites, where the files name them
+            found["site"] = (survey.sites.index.get_indexer(found["site"]) + 1).astype(str)
+        return found.set_index(keys).sort_index()
+
+    found = records(survey)
+    assert found.index.tolist() == table.index.tolist()
+    assert set(found) - {"species"} == set(table)
+    assert_allclose(found[list(table)].to_numpy(float), table.to_numpy(float), rtol=1e-13)
+    if file:  # as anyone's own list would be read, with the file's names
+        plain = records(read_survey(offline.parent / "upstream" / name / file))
+        plain = plain.rename(columns={"X": "Easting", "Y": "Northing", "elev": "Elevation"})
+        assert_allclose(plain[list(table)].to_numpy(float), table.to_numpy(float), rtol=1e-13)
+
+
+def test_the_grid_holds_the_thinned_table(offline):
+    grid, thinned = datasets.grid("hubbard_brook"), pd.read_csv(offline / "hbefElev/grid.csv").to_xarray()
+    found = grid.sel(
+        Easting=thinned["Easting"], Northing=thinned["Northing"], method="nearest", tolerance=1e-6
+    )
+    assert_allclose(found["Elevation"], thinned["Elevation"], rtol=1e-13)
+    rows = new_rows(grid, survey := datasets.load("hubbard_brook"), {"": list(survey.sites)}, [])
+    assert (rows.usable.sum(), rows.grid.dims) == (46090, ("Northing", "Easting"))
+    with pytest.raises(InputError, match="Choose from: 'hubbard_brook'"):
+        datasets.grid("bartlett")
