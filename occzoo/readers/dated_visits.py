@@ -66,7 +66,6 @@ def plan_of(
     seasons: Sequence[Season],
     site: np.ndarray,
     season: np.ndarray,
-    by_visit: pd.DataFrame,
     number: np.ndarray | None = None,
 ) -> Plan:
     """`by_site` is indexed by id. The visits are in order of site, season and time, and by default count from 1."""
@@ -74,8 +73,14 @@ def plan_of(
     keys[:, 0], keys[:, 1] = site, season
     grid = len(by_site) * max(len(seasons), 1)
     keys[:, 3] = ranks(keys[:, 0] * max(len(seasons), 1) + season) + 1 if number is None else number
-    sizes = {"season": grid, "unit": grid, "record": len(keys) * len(species), "trait": len(species)}
-    tables = {"site": by_site.reset_index(drop=True), "visit": by_visit.reset_index(drop=True)}
+    sizes = {
+        "season": grid,
+        "unit": grid,
+        "visit": len(keys),
+        "record": len(keys) * len(species),
+        "trait": len(species),
+    }
+    tables = {"site": by_site.reset_index(drop=True)}
     tables |= {name: pd.DataFrame(index=pd.RangeIndex(size)) for name, size in sizes.items()}
     names = tuple(each.name for each in seasons)
     return Plan(tuple(by_site.index.tolist()), tuple(species), names, (), True, keys, len(keys), tables)

@@ -61,8 +61,10 @@ class Batch:
 
     def numbers(self, role: str, decimal: str, least: float, most: float, needed: bool = False) -> np.ndarray:
         """NaN where the cell is missing, unless a number is `needed`."""
+        written = self.texts[role]
         try:
-            values = self.texts[role].cast(pa.float64()).to_numpy()
+            filled = written if needed else pc.if_else(pc.equal(pc.binary_length(written), 0), None, written)
+            values = filled.cast(pa.float64()).to_numpy()
             missing = np.isnan(values)
         except pa.ArrowInvalid:
             text = cells.as_text(self.series(role))

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 import occzoo as oz
 from occzoo import InputError, OcczooWarning, read_ebird
 from occzoo.readers import delimited
-from occzoo.readers.ebird import ebird_file_kind
+from occzoo.readers.ebird import ebird_file_kind, observations
 from tests.conftest import quick_fit
 
 pytestmark = pytest.mark.filterwarnings("error::occzoo.OcczooWarning")
@@ -260,6 +260,13 @@ def test_observations_of_fewer_dates_or_places_give_a_warning(beyond):
         assert "lists nothing" in repr(read_ebird(seen(*observed), sampled))
     # Another taxon shows that the download reaches there.
     assert read_ebird(seen(*observed, (61, 1, OWL)), sampled, WREN, max_visits=None).y.sum() == 30
+
+
+def test_observations_that_fill_a_spreadsheet_give_a_warning(monkeypatch):
+    monkeypatch.setattr(observations, "_ROWS_OF_A_FULL_SHEET", 2)
+    with pytest.warns(OcczooWarning, match="cut short"):
+        read_ebird(seen((1,), (2,)), lists({}, {}, {}))
+    assert read_ebird(seen((1,), (2,), (3,)), lists({}, {}, {})).y.sum() == 3
 
 
 def test_copies_saved_by_other_programs_read_alike(tmp_path):

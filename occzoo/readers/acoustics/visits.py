@@ -95,7 +95,9 @@ def cut_visits(
     surveyed, site = np.unique(firsts["site"], return_inverse=True)
     by_site = pd.DataFrame(index=[labels[at] for at in surveyed])
     season, number = firsts["season"].to_numpy(), firsts["number"].to_numpy()
-    plan = dated_visits.plan_of(by_site, species, seasons, site, season, own.join(others), number)
+    plan = dated_visits.plan_of(by_site, species, seasons, site, season, number).with_tables(
+        visit=own.join(others)
+    )
     used = len(np.unique(recording))
     notes = [
         f"{used:,} of the {len(start):,} recordings of {recordings.name} are used; {(seconds == 0).sum():,} have no "

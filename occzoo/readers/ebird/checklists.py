@@ -3,7 +3,6 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -55,7 +54,7 @@ class Checklists:
 
 
 class _Cells:
-    """Reads the repetitive columns, each distinct text once for the whole file."""
+    """Reads the columns of one file, whose batches share an order of dates, a decimal mark and protocols."""
 
     def __init__(self, dayfirst: bool | None) -> None:
         self.dayfirst, self.decimal = dayfirst, "."
@@ -66,12 +65,13 @@ class _Cells:
             "time": self._times,
             "protocol": self._codes,
         }
-        converters |= {role: partial(self._amounts, role) for role in EFFORTS}
         self.lookups = {role: Lookup(role, convert) for role, convert in converters.items()}
 
     def read(self, batch: Batch, role: str) -> np.ndarray:
         if role in self.lookups:
             return self.lookups[role](batch)
+        if role in EFFORTS:
+            return batch.numbers(role, self.decimal, 0, 1e6).astype("float32")
         if role in ("latitude", "longitude"):
             most = 90 if role == "latitude" else 180
             return batch.numbers(role, self.decimal, -most, most, needed=True)
@@ -114,9 +114,6 @@ class _Cells:
         return np.array(
             [self.protocols.setdefault(name, len(self.protocols)) for name in names], dtype="int16"
         )
-
-    def _amounts(self, role: str, new: Batch) -> np.ndarray:
-        return new.numbers(role, self.decimal, 0, 1e6).astype("float32")
 
     def is_among(self, codes: np.ndarray, protocols: tuple[str, ...]) -> np.ndarray:
         wanted = {name.casefold() for name in protocols}

@@ -130,12 +130,13 @@ def _survey(
     del since
     visited = np.bincount(columns["site"], minlength=len(by_site)) > 0
     site, seconds = (visited.cumsum() - 1)[columns.pop("site")], columns.pop("day") * np.int64(DAY)
-    y = columns.pop("y")
-    by_visit = pd.DataFrame(dated_visits.calendar(seconds) | _covariates(lists), copy=False)
     season = dated_visits.season_of(seconds, seasons)
-    plan = dated_visits.plan_of(by_site[visited], species, seasons, site, season, by_visit)
+    plan, y = dated_visits.plan_of(by_site[visited], species, seasons, site, season), columns.pop("y")
+    dates = dated_visits.calendar(seconds)
+    del site, seconds  # With millions of visits, the covariates need the room.
+    plan = plan.with_tables(visit=pd.DataFrame(dates | _covariates(lists), copy=False))
     if not counts:
-        return Survey(plan, np.sign(y))
+        return Survey(plan, np.sign(y, out=y))
     if (uncounted := np.isinf(y)).any():
         marked = plan.with_tables(record=pd.DataFrame({UNCOUNTED: uncounted.ravel()}))
         return Survey(*arrange(marked, np.where(uncounted, 1.0, y)))
