@@ -82,7 +82,7 @@ class Delimited:
         empty = np.ones(len(grid), dtype=bool)
         for _, column in grid.items():
             if empty.any():
-                empty[empty] = column[empty].str.strip() == ""
+                empty[empty] = _is_blank(column if empty.all() else column[empty])
         if empty.any():
             grid = grid[~empty | grid.index.isin(self._rows_of_empty_cells() if every_row else [])]
         if is_guarded:
@@ -192,6 +192,12 @@ class Delimited:
         return [
             n for n, row in rows if not "".join(row).strip() and (len(row) > 1 or row == [""] or n < last)
         ]
+
+
+def _is_blank(column: pd.Series) -> np.ndarray:
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        return np.asarray(column.cat.categories.str.strip() == "")[column.cat.codes.to_numpy()]
+    return np.asarray(column.str.strip() == "")
 
 
 def _reader(lines: Iterable[str], separator: str, quoted: bool) -> Any:

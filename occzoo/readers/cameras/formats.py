@@ -185,7 +185,9 @@ class Format:
         return next((column for name in names for column in headings_like(records, name)), None)
 
     def stamps(self, values: pd.Series, where: Callable[[int], str]) -> Stamps:
-        stamps = read_stamps(without_nan(values), where)
+        stamps = read_stamps(values, where)
+        if (stamps.unreadable(True) & stamps.unreadable(False)).any():
+            stamps = read_stamps(without_nan(values), where)
         if self.name != WILDLIFE_INSIGHTS:
             return stamps
         # Spreadsheets and R add a Z to what is local time.

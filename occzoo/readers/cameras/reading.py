@@ -140,7 +140,9 @@ def _survey(
     site = site_of_key[key]
     schedule, instant = settle(deployments, photos.stamps, key, site, layout)
     verdicts = judge(photos, key, instant)
-    seen = np.bincount(photos.taxon[verdicts.stands], minlength=len(photos.taxa)) > 0
+    seen = np.bincount(photos.taxon, minlength=len(photos.taxa)) > np.bincount(
+        photos.taxon[~verdicts.stands], minlength=len(photos.taxa)
+    )
     species, species_of_taxon = taxa.choose(photos.taxa, options.species, seen)
     placed = tally.Placed(key, site, np.where(verdicts.stands, species_of_taxon[photos.taxon], -1), instant)
     tally.refuse_untimed(photos, placed, length, options)

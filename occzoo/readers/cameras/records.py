@@ -84,6 +84,8 @@ def distinct_rows(frame: pd.DataFrame) -> tuple[np.ndarray, pd.DataFrame]:
     codes, size = np.zeros(len(frame), dtype="int64"), 1
     for _, values in frame.items():
         coded = values.astype("category").array
+        if len(coded.categories) == 1 and not values.hasnans:
+            continue
         codes *= len(coded.categories) + 1
         codes += coded.codes
         if (size := size * (len(coded.categories) + 1)) > 1 << 31:

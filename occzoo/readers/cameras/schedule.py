@@ -36,6 +36,16 @@ class Stretches:
     def by(self, group: np.ndarray) -> Coverage:
         return Coverage(group[self.deployment], self.start, self.end)
 
+    def hold(self, groups: np.ndarray, group: np.ndarray, instant: np.ndarray) -> np.ndarray:
+        """Whether each instant lies in a stretch of its `group`, or of none at -1. `groups` are the deployments'."""
+        # Most groups have one stretch, so trying any one first leaves little to search for.
+        one = np.zeros((groups.max() + 2, 2), dtype="int64")
+        one[groups[self.deployment]] = np.column_stack([self.start, self.end])
+        held = (one[:, 0][group] <= instant) & (instant < one[:, 1][group])
+        rest = np.flatnonzero(~held)
+        held[rest] = self.by(groups).covers(on_line(group[rest], instant[rest]))
+        return held
+
     def without(self, cuts: "Stretches") -> "Stretches":
         ours, theirs = (Coverage(each.deployment, each.start, each.end) for each in (self, cuts))
         edges = np.union1d(ours.edges, theirs.edges)
@@ -78,7 +88,7 @@ def settle(
     if len(readings) > 1:
         placed = (key >= 0) & ~records.missing
         inside = [
-            schedules[orders[:2]].deployed.by(deployments.key).covers(on_line(key, instants(orders))[placed])
+            schedules[orders[:2]].deployed.hold(deployments.key, key, instants(orders))[placed]
             for orders in readings
         ]
         shares = np.array([found.sum() for found in inside]) / max(placed.sum(), 1)

@@ -51,15 +51,15 @@ def locate(
     earliest: int | None,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each record's occasion, and its position in REASONS; one of the two is -1."""
-    by_key, by_site = on_line(placed.key, placed.instant), on_line(placed.site, placed.instant)
-    working = schedule.working.by(deployments.key).covers(by_key) & ~photos.stamps.missing
+    by_site = on_line(placed.site, placed.instant)
+    working = schedule.working.hold(deployments.key, placed.key, placed.instant) & ~photos.stamps.missing
     occasion = np.where(working, occasions.holding(by_site), -1)
     rows = np.flatnonzero(occasion < 0)
     local = schedule.clock.local(placed.instant[rows], placed.site[rows])
     faults = [
         placed.key[rows] < 0,
         photos.stamps.missing[rows],
-        ~schedule.deployed.by(deployments.key).covers(by_key[rows]),
+        ~schedule.deployed.hold(deployments.key, placed.key[rows], placed.instant[rows]),
         ~working[rows],
         (np.searchsorted(np.ravel(seasons), local, "right") % 2 == 0) & bool(seasons),
         np.zeros(len(rows), dtype=bool) if earliest is None else local < earliest,

@@ -61,7 +61,7 @@ class Clock:
 
     def instant(self, local: np.ndarray, site: np.ndarray) -> np.ndarray:
         if self.zone is None:
-            return local - self.offsets[site]
+            return local - self.offsets[site] if self.offsets.any() else local
         # An hour that comes twice is taken the first time, so that instants never run backwards.
         first = np.ones(len(local), dtype=bool)
         times = _times(local).tz_localize(self.zone, ambiguous=first, nonexistent="shift_forward")
@@ -74,7 +74,8 @@ class Clock:
 
     def resolve(self, written: np.ndarray, offset: np.ndarray, site: np.ndarray) -> np.ndarray:
         """The instants of times as written, which are local unless they carry an offset. NaN becomes 0."""
-        written, local = np.where(np.isnan(written), 0, written).astype("int64"), np.isnan(offset)
+        absent, local = np.isnan(written), np.isnan(offset)
+        written = (np.where(absent, 0, written) if absent.any() else written).astype("int64")
         if local.all():
             return self.instant(written, site)
         instants = written - np.where(local, 0, offset).astype("int64")

@@ -76,6 +76,11 @@ def _machine_labels(photos: Photos, named: np.ndarray, floor: float) -> tuple[np
             f"min_confidence= needs a column of confidences, and {photos.files[0].table.name} has none of a "
             "usual name. Name it with confidence=, or leave min_confidence= out."
         )
+    if not photos.has("confidence"):
+        method, methods = photos.words("method")
+        is_machine = methods.str.contains(_MACHINE).to_numpy()
+        by_machine = is_machine[method] if is_machine.any() else np.zeros_like(named)
+        return by_machine, by_machine, np.zeros_like(named)
     (method, methods), (score, scores) = photos.words("method"), photos.words("confidence")
     numbers = cells.as_numbers(scores.str.replace(",", ".")).to_numpy("float64")
     is_scored = scores.notna().to_numpy()
