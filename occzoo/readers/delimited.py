@@ -15,7 +15,7 @@ import pyarrow as pa
 from pyarrow import csv as arrow_csv
 
 from occzoo.errors import InputError
-from occzoo.readers.headers import SAMPLE_ROWS, Header, Rows, no_header, read_header
+from occzoo.readers.headers import SAMPLE_ROWS, Header, NoRows, Rows, no_header, read_header
 from occzoo.readers.text import COMPRESSIONS, Text
 from occzoo.spreadsheets import unguarded
 from occzoo.survey import cells
@@ -27,10 +27,6 @@ _BLOCK_BYTES = 1 << 23
 # Arrow reads up to 32 blocks ahead of a stream.
 _BATCH_BYTES = 1 << 22
 _GUARDED = re.compile(r"'\s*[=+\-@]")
-
-
-class NoRows(InputError):
-    """The file ends with its header."""
 
 
 @dataclass(frozen=True)

@@ -20,6 +20,10 @@ _NUMBERED = re.compile(r"(\D*)([0-9]{1,3})")
 type Rows = list[tuple[int, list[str]]]  # those that hold anything, with their line numbers
 
 
+class NoRows(InputError):
+    """The file ends with its header."""
+
+
 @dataclass(frozen=True)
 class Header:
     line: int  # the last before the rows
@@ -185,7 +189,7 @@ def _has_unheaded_row_names(header: list[str], rows: list[list[str]]) -> bool:
 def named_columns(grid: pd.DataFrame, header: Header, name: str, row_word: str) -> dict[int, str]:
     """By position, the headings of a grid of all the table's text. An empty column may go without one."""
     if not len(grid):
-        raise InputError(f"{name} has a header but no rows.")
+        raise NoRows(f"{name} has a header but no rows.")
     first = next((cell.strip() for cell in grid.iloc[-1] if cell.strip()), "")
     if _SUMMARY.fullmatch(first) and (grid == first).any(axis=1).sum() <= 1:
         raise InputError(

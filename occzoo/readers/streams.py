@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from occzoo.errors import InputError
 from occzoo.progress import progress
 from occzoo.readers.cameras.formats import heading
-from occzoo.readers.delimited import NoRows
+from occzoo.readers.headers import NoRows
 from occzoo.readers.sources import OpenTable, Table
 from occzoo.survey import cells
 

@@ -16,6 +16,7 @@ from occzoo.readers.cameras.formats import (
     without_nan,
 )
 from occzoo.readers.cameras.records import match_labels
+from occzoo.readers.headers import NoRows
 from occzoo.readers.sources import Table, open_table
 from occzoo.readers.times import as_written
 from occzoo.survey import cells
@@ -25,9 +26,12 @@ def read_downtime(cameras: Table, deployments: Deployments, layout: Format) -> O
     """An outage of a site stops all its cameras. `cameras` may have rows that gave no deployment."""
     options = layout.options
     expected = expected_headings(options) | {"from", "to"}
-    table = open_table(
-        options.downtime, "the downtime table", expected, purpose="downtime", encoding=options.encoding
-    ).read()
+    try:
+        table = open_table(
+            options.downtime, "the downtime table", expected, purpose="downtime", encoding=options.encoding
+        ).read()
+    except NoRows:
+        return None
     filled = pd.DataFrame({name: cells.as_text(without_nan(values)) for name, values in table.frame.items()})
     kept = filled.notna().any(axis="columns")
     if not kept.any():

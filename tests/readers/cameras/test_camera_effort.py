@@ -47,6 +47,11 @@ def test_an_outage_has_whole_days_its_own_date_order_and_no_records(read):
     assert "Downtime takes 2 camera days" in repr(survey)
 
 
+def test_a_file_of_outages_may_list_none(read, tmp_path):
+    (path := tmp_path / "outages.csv").write_text("site,start,end\n")
+    assert effort(read(FOX, JANUARY, downtime=path)) == {"A": 20}
+
+
 def test_an_outage_of_one_camera_spares_its_partner(read):
     cameras = pd.DataFrame(JANUARY * 2, columns=["site", "start", "end"]).assign(camera=[1, 2])
     outage = pd.DataFrame({"site": ["A"], "start": "2024-01-05", "end": "2024-01-06"})
