@@ -1,6 +1,8 @@
 """The [data] table of a spec, and files named on the command line, to a Survey."""
 
-from collections.abc import Sequence
+import inspect
+import zipfile
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, Literal
 
@@ -9,12 +11,34 @@ from pydantic import BaseModel, ConfigDict
 from occzoo import datasets
 from occzoo.errors import InputError
 from occzoo.readers import read_survey
+from occzoo.readers.acoustics import is_birdnet, read_acoustic_data
 from occzoo.readers.cameras import is_camera_export, read_camera_data
+from occzoo.readers.ebird import ebird_file_kind, read_ebird
 from occzoo.readers.folders import MANIFEST
+from occzoo.readers.roles import TABLE_SUFFIXES
 from occzoo.survey import Survey
+from occzoo.survey.combining import combine
 
-_TABLE_KEYS = ("detections", "source", "cameras", "sites", "seasons", "visits", "effort", "traits")
-_FILE_ENDINGS = (".csv", ".tsv", ".txt", ".xlsx")
+# The key that names the main file chooses the reader.
+_READERS: dict[str, Callable[..., Survey]] = {
+    "detections": read_survey,
+    "source": read_camera_data,
+    "observations": read_ebird,
+    "results": read_acoustic_data,
+}
+_FILTERS = ("protocols", "max_minutes", "max_km", "max_observers", "max_visits")
+_TABLE_KEYS = (
+    *_READERS,
+    "cameras",
+    "downtime",
+    "checklists",
+    "recordings",
+    "sites",
+    "seasons",
+    "visits",
+    "effort",
+    "traits",
+)
 
 
 class Closed(BaseModel):
@@ -42,6 +66,8 @@ class _Pooling(Closed):
 
 class Data(Open):
     dataset: str | None = None
+    surveys: dict[str, "Data"] = {}
+    combine: str | None = None
     select: _Selection | None = None
     with_covariates: dict[str, Any] = {}
     drop_missing: str | list[str] = []
@@ -73,19 +99,32 @@ class Data(Open):
 
     def _read_tables(self, folder: Path) -> Survey:
         keywords = dict(self.model_extra or {})
-        if self.dataset:
-            if keywords:
-                raise InputError(f"[data] has dataset, so it takes no {next(iter(keywords))!r}.")
-            return datasets.load(self.dataset)
-        if ("source" in keywords) == ("detections" in keywords):
+        given = [key for key in ("dataset", "surveys") if getattr(self, key)]
+        if given and (others := [*given[1:], *keywords]):
+            raise InputError(f"[data] has {given[0]}, so it takes no {others[0]!r}.")
+        if bool(self.surveys) != bool(self.combine):
             raise InputError(
-                "[data] needs one of detections, source (camera data) and dataset. "
-                f"It has {', '.join(keywords) or 'no keys'}."
+                'Give both combine = "season" (or "species", or "site") and a [data.surveys.NAME] for each.'
             )
-        if "detections" in keywords:
-            return read_survey(**_with_paths(keywords, folder))
-        seasons = keywords.pop("seasons", None)  # date ranges here, not a table
-        return read_camera_data(**_with_paths(keywords, folder), seasons=seasons)
+        if self.combine:
+            return combine({name: each.read(folder) for name, each in self.surveys.items()}, self.combine)
+        if self.dataset:
+            return datasets.load(self.dataset)
+        if len(kinds := [key for key in _READERS if key in keywords]) != 1:
+            raise InputError(
+                "[data] needs one of detections, source (camera data), observations (eBird), results (BirdNET), "
+                f"surveys and dataset. It has {', '.join(keywords) or 'no keys'}."
+            )
+        # Only beside detections are the seasons a table. Elsewhere they are date ranges.
+        ranges = {"seasons": keywords.pop("seasons", None)} if kinds != ["detections"] else {}
+        reader, keywords = _READERS[kinds[0]], _with_paths(keywords, folder) | ranges
+        # TOML has no None, which turns a filter off.
+        keywords |= {key: None for key in _FILTERS if keywords.get(key) is False}
+        try:
+            inspect.signature(reader).bind(**keywords)
+        except TypeError as error:
+            raise InputError(f"[data] takes the keywords of {reader.__name__}: {error}.") from None
+        return reader(**keywords)
 
 
 def _with_paths(keywords: dict[str, Any], folder: Path) -> dict[str, Any]:
@@ -96,7 +135,7 @@ def _located(value: Any, folder: Path, key: str) -> Any:
     """A path relative to the spec. `effort` may instead name a column, or be false."""
     if isinstance(value, dict):
         return {name: _located(item, folder, key) for name, item in value.items()}
-    if key == "effort" and not str(value).lower().endswith(_FILE_ENDINGS):
+    if key == "effort" and not str(value).lower().endswith(TABLE_SUFFIXES):
         return value
     if not isinstance(value, str):
         raise InputError(f"[data] {key} must be the name of a file, not {value!r}.")
@@ -104,14 +143,21 @@ def _located(value: Any, folder: Path, key: str) -> Any:
 
 
 def read_files(files: Sequence[Path], keywords: dict[str, Any]) -> Survey:
-    """An export and its sites; detections, sites and seasons; or camera records, cameras and sites."""
+    """The files are told apart by their headings, or else by which reader takes them."""
 
     def read(*roles: str) -> Survey:
         if len(files) > len(roles):
             raise InputError(f"Expected at most {len(roles)} files: {', '.join(roles)}.")
         return Data.model_validate(dict(zip(roles, map(str, files), strict=False)) | keywords).read(Path())
 
-    if is_camera_export(files[0]) and not (files[0] / MANIFEST).exists():
+    if (files[0] / MANIFEST).exists():
+        return read("detections", "sites", "seasons")
+    encoding = keywords.get("encoding")
+    if kind := ebird_file_kind(files[0], encoding):
+        return read(kind, "checklists" if kind == "observations" else "observations")
+    if is_birdnet(files[0], encoding):
+        return read("results", "recordings")
+    if "effort_from" in keywords or (is_camera_export(files[0]) and not _is_one_table(files[0])):
         return read("source", "sites")
     try:
         return read("detections", "sites", "seasons")
@@ -125,3 +171,11 @@ def read_files(files: Sequence[Path], keywords: dict[str, Any]) -> Survey:
                 f"These files cannot be read.\nAs detections and sites: {as_detections}\n"
                 f"As camera records and deployments: {as_records}"
             ) from None
+
+
+def _is_one_table(path: Path) -> bool:
+    """An export has two tables or more."""
+    if not zipfile.is_zipfile(path):
+        return False
+    with zipfile.ZipFile(path) as archive:
+        return len(archive.namelist()) == 1

@@ -19,7 +19,7 @@ from occzoo.readers.text import COMPRESSIONS
 from occzoo.survey import cells
 from occzoo.survey.names import ID_ROLES, MEASURES, describe, set_aside
 
-_SUFFIXES = (".csv", ".tsv", ".txt", *workbooks.SUFFIXES, *R_SUFFIXES, *COMPRESSIONS)
+TABLE_SUFFIXES = (".csv", ".tsv", ".txt", *workbooks.SUFFIXES, *R_SUFFIXES, *COMPRESSIONS)
 _SESSION = r"^(.+)__SESS_(.+?)(__CAM_.+)?$"
 _PRESENT = ("x", "tmtt")  # present but not counted; too many to tally
 
@@ -204,7 +204,7 @@ def _checked(key: str, value: Any) -> Any:
 def is_table(source: Any) -> bool:
     """Whether effort= gives a table rather than the name of a column."""
     if isinstance(source, str):
-        return os.sep in source or Path(source).suffix.lower() in _SUFFIXES or Path(source).is_file()
+        return os.sep in source or Path(source).suffix.lower() in TABLE_SUFFIXES or Path(source).is_file()
     return source is not None and source is not False
 
 
