@@ -1,7 +1,6 @@
 """The [data] table of a spec, and files named on the command line, to a Survey."""
 
 import inspect
-import zipfile
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, Literal
@@ -157,7 +156,7 @@ def read_files(files: Sequence[Path], keywords: dict[str, Any]) -> Survey:
         return read(kind, "checklists" if kind == "observations" else "observations")
     if is_birdnet(files[0], encoding):
         return read("results", "recordings")
-    if "effort_from" in keywords or (is_camera_export(files[0]) and not _is_one_table(files[0])):
+    if "effort_from" in keywords or is_camera_export(files[0]):
         return read("source", "sites")
     try:
         return read("detections", "sites", "seasons")
@@ -171,11 +170,3 @@ def read_files(files: Sequence[Path], keywords: dict[str, Any]) -> Survey:
                 f"These files cannot be read.\nAs detections and sites: {as_detections}\n"
                 f"As camera records and deployments: {as_records}"
             ) from None
-
-
-def _is_one_table(path: Path) -> bool:
-    """An export has two tables or more."""
-    if not zipfile.is_zipfile(path):
-        return False
-    with zipfile.ZipFile(path) as archive:
-        return len(archive.namelist()) == 1

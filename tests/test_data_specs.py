@@ -73,7 +73,7 @@ def test_camera_keywords_that_are_tables_or_replace_one(write, tmp_path):
     photos = write(
         "site,time,species\nK,2030-06-01 12:00,Empty\nK,2030-06-03 04:00,Ibex\nK,2030-06-07 12:00,Empty\n"
     )
-    write("site,start,end\nK,2030-06-04 00:00,2030-06-06 00:00\n", "down.csv")
+    write("site,start,end\nK,2030-06-04 09:00,2030-06-06 09:00\n", "down.csv")
     assert read_data([photos], ["effort_from=records"]).visits["effort"].sum() == 6
     survey = from_spec(tmp_path, "source = 'table.csv'\neffort_from = 'records'\ndowntime = 'down.csv'")
     assert survey.visits["effort"].sum() == 4
