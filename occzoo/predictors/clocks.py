@@ -27,7 +27,11 @@ def moments(values: Any, call: str, clock_alone: bool = False) -> pd.DatetimeInd
     if (odd := ~((days > _SERIAL_DAYS[0]) & (days < _SERIAL_DAYS[1]))).any():
         raise InputError(
             f"{call!r} needs dates{' or times of day' * clock_alone}, but is given the number {days[odd][0]:g}. "
-            "If the column is in days or hours already, use it as it is."
+            + (
+                "Write clock times with a colon, as 05:30; hours such as 5.5 need no function."
+                if clock_alone
+                else "If it is a day of the year already, use it as it is."
+            )
         )
     return pd.to_datetime(days, unit="D", origin="1899-12-30").round("s")
 

@@ -1,5 +1,6 @@
 """Lists that hold only detections, whose zeros follow from the visits that were made."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -15,6 +16,32 @@ from occzoo.survey.names import ID_ROLES, MEASURES, describe
 from occzoo.survey.plan import check_size
 
 _VISIT_ROLES = tuple(role for role in ID_ROLES if role != "species")
+_NOTHING = r"none|nothing|blank|empty|no (birds?|animals?|species|detections?)"
+_RESPONSE = r"(total[ _]?)?(counts?|n|num(ber)?|abundance|individuals|"
+_RESPONSE += r"detect(ed|ions?)|presen(t|ce)|seen|heard|occ(urrence|upied)?)"
+
+
+def as_list(table: Table, roles: Roles) -> Table:
+    """With a response, which is 1 where the table has none, and with "none" for a row that names no species."""
+    frame = table.frame
+    if isinstance(roles.species, tuple):
+        return table
+    if species := roles.id_columns(table, ["species"]).get("species"):
+        frame = (
+            frame.assign(**{species: frame[species].astype("str").fillna("none")})
+            if frame[species].hasnans
+            else frame
+        )
+    if roles.y is not None or any(re.fullmatch(r"y[\W_]?\d*", name, re.I) for name in frame):
+        return replace(table, frame=frame)
+    named = frame[species].astype("str").str.fullmatch(_NOTHING, case=False).eq(False) if species else True
+    for name in (name for name in frame if re.fullmatch(_RESPONSE, name, re.I)):
+        if (cells.as_text(frame[name]).str.lower().isin(["0", "false", "no", "n", "absent"]) & named).any():
+            raise InputError(
+                f"Each row of {table.name} would count as a detection, but {name!r} says that some found nothing. "
+                f"Pass y={name!r}, or rename that column if it means something else."
+            )
+    return replace(table, frame=frame.assign(y=1.0))
 
 
 def check_for_zeros(records: Records, roles: Roles, n_sites: int) -> list[str]:
@@ -76,14 +103,25 @@ def zero_filled(listed: Records, checklists: Table | None, roles: Roles) -> Reco
             "zero_fill= and checklists= are for a list with a row a detection, and this table has a column a visit. "
             "Write 0 in the cells of the visits that were made, and leave both out."
         )
+    is_nothing = np.zeros(len(ids), dtype=bool)
+    if "species" in listed.ids:  # a row that says "none" stands for its visit alone
+        is_nothing = listed.ids["species"].astype("str").str.fullmatch(_NOTHING, case=False).to_numpy()
+    if (blank := np.isnan(listed.y) & ~is_nothing).any() and not (listed.y[~is_nothing] == 0).any():
+        raise InputError(
+            f"At {describe(listed.ids, int(blank.argmax()))}, the species is listed with no number. "
+            "Write X if it was present but not counted, or remove the row."
+        )
     if checklists is None:
         visits = _spelled(ids, roles).drop_duplicates(ignore_index=True)
         shared, measures = pd.DataFrame(index=visits.index), frozenset[str]()
     else:
         visits, shared, measures = _visits_made(checklists, roles)
     row = _rows_in(_spelled(visits, roles), _spelled(ids, roles), checklists.name if checklists else "")
+    if is_nothing.all():
+        raise InputError("The list names no species. Name its column with species=.")
     names = listed.ids["species"] if "species" in listed.ids else pd.Series("", listed.ids.index)
-    column, species = pd.factorize(names)
+    column, species = pd.factorize(names.mask(is_nothing, names[~is_nothing].iloc[0]))
+    listed = replace(listed, y=np.where(is_nothing, 0, listed.y))
     n_species, size = len(species), len(visits) * len(species)
     if checklists is None and n_species == 1 and (listed.y > 0).all():
         raise InputError(
@@ -92,8 +130,8 @@ def zero_filled(listed: Records, checklists: Table | None, roles: Roles) -> Reco
         )
     check_size(size, "Visits and species")
     place, of_visit = row * n_species + column, np.arange(len(visits)).repeat(n_species)
-    y = np.bincount(place, np.where(np.isnan(listed.y), np.inf, listed.y), size)  # listed, so present
-    if (repeats := len(place) - len(np.unique(place))) and (listed.y <= 1).all():
+    y = np.bincount(place, listed.y, size)
+    if (repeats := (~is_nothing).sum() - len(np.unique(place[~is_nothing]))) and (listed.y <= 1).all():
         y = np.sign(y)
     covariates, lost = cells.take_rows(shared, of_visit), []
     for name, values in listed.covariates.drop(columns=list(shared), errors="ignore").items():

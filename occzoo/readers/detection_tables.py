@@ -39,7 +39,13 @@ def load_detections(source: Any, title: str, purpose: str, roles: Roles) -> Tabl
     if path.suffix.lower() == ".inp":
         return _prepared(read_inp(path, roles.encoding, roles.groups), roles, True)
     if path.suffix.lower() not in R_SUFFIXES and isinstance(source, str | os.PathLike | pd.DataFrame):
-        expected = {name.strip().casefold() for name in (*roles.texts, *HEADINGS)}
+        blocks = [
+            name
+            for names in (roles.species, roles.season_order)
+            if isinstance(names, tuple)
+            for name in names
+        ]
+        expected = {name.strip().casefold() for name in (*roles.texts, *HEADINGS, *blocks)}
         table = open_table(source, title, expected, **roles.opening(purpose, roles.header)).read()
         return _prepared(table, roles, roles.header)
     from occzoo.readers.r_surveys import load_objects  # late, as xarray is slow to import
@@ -71,11 +77,18 @@ def with_ids_named(table: Table, roles: Roles) -> Table:
     first = cells.as_text(table.frame.iloc[:, 0])
     numbers = cells.as_numbers(first)
     are_words = first.nunique() == len(first) > 1 and not first.str.lower().isin(["true", "false", "x"]).any()
-    counts_up = len(first) > 4 and (numbers.to_numpy() == np.arange(len(first)) + 1).all()
+    # A few rising numbers could be counts, but hardly beside nothing but 0 and 1.
+    rest = table.frame.iloc[:, 1:]
+    is_long = len(first) > 4 or (
+        numbers.max() > 2
+        and rest.size > 0
+        and not (rest.apply(cells.as_text).apply(cells.as_numbers) > 1).any(axis=None)
+    )
+    counts_up = is_long and (numbers.to_numpy() == np.arange(len(first)) + 1).all()
     if table.frame.shape[1] > 1 and (counts_up or (are_words and numbers.isna().all())):
         names = [roles.name_of("site") or "site", *table.frame.columns[:-1]]
         return replace(table, frame=table.frame.set_axis(names, axis="columns"))
-    if len(first) > 4 and numbers.is_unique and numbers.is_monotonic_increasing:
+    if is_long and len(first) > 1 and numbers.is_unique and numbers.is_monotonic_increasing:
         raise InputError(
             f"The first column of {table.name} looks like site ids, not a visit. Give the table a header, "
             "as in site,y1,y2, and leave out header=False."

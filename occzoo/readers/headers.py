@@ -14,7 +14,10 @@ from occzoo.survey.cells import MISSING, NUMBER, label
 ROW_NAME = "row_name"
 SAMPLE_ROWS = 200
 _SUMMARY = re.compile(r"(grand )?(totals?|sum|average):?", re.IGNORECASE)
-_SEASON = re.compile(r"(?:(?:season|year|yr|session|period)\W?)?[0-9]{1,4}|.*\b(?:19|20)[0-9]{2}\b.*", re.I)
+_PERIOD = "season|year|yr|session|period|spring|summer|autumn|fall|winter|wet|dry|y|s"
+_SEASON = re.compile(
+    rf"(?:(?:{_PERIOD})[ _.-]?)?[0-9]{{1,4}}(?:[-/][0-9]{{2}}(?:[0-9]{{2}})?)?(?:[ _.-]?(?:{_PERIOD}))?", re.I
+)
 _NUMBERED = re.compile(r"(\D*)([0-9]{1,3})")
 
 type Rows = list[tuple[int, list[str]]]  # those that hold anything, with their line numbers
@@ -39,7 +42,7 @@ def read_header(rows: Rows, name: str, expected: Collection[str], row_names: boo
     start = _first_full_row(sample, expected)
     for at, (upper, lower) in enumerate(pairwise(sample[: start + 2])):
         upper, lower = (row + [""] * (max(len(upper), len(lower)) - len(row)) for row in (upper, lower))
-        if found := _on_two_rows(upper, lower):
+        if found := _on_two_rows(upper, lower, expected):
             return Header(rows[at + 1][0], *found)
         if not any(cell.casefold() in expected for cell in lower) and (found := _merged(upper, lower)):
             return Header(rows[at][0], *found)
@@ -91,7 +94,9 @@ def _count_up(cells: list[str]) -> bool:
     return all(map(str.isdecimal, cells)) and all(a < b for a, b in pairwise([0, *map(int, cells)]))
 
 
-def _on_two_rows(upper: list[str], lower: list[str]) -> tuple[list[str], dict[str, str]] | None:
+def _on_two_rows(
+    upper: list[str], lower: list[str], expected: Collection[str]
+) -> tuple[list[str], dict[str, str]] | None:
     """Seasons, or the names of blocks, above the visits' own headings."""
     repeats = Counter(lower)
     last = max((i for i, cell in enumerate(upper) if cell), default=0)
@@ -106,7 +111,8 @@ def _on_two_rows(upper: list[str], lower: list[str]) -> tuple[list[str], dict[st
         return None
     if any(len(set(run)) < len(run) or (_are_values(run) and not _count_up(run)) for run in runs):
         return None
-    if not are_seasons and any(run[0] != runs[0][0] for run in runs):
+    are_named = all(top.casefold() in expected for top, _ in spans)
+    if not (are_seasons or are_named) and any(run[0] != runs[0][0] for run in runs):
         return None
     names = [below or above for above, below in zip(upper, lower, strict=True)]
     after = spans[-1][1][-1] + 1

@@ -93,10 +93,13 @@ def join_effort(records: Records, visit_numbers: np.ndarray, table: Table, roles
         if not (column := table.find("effort")):
             raise InputError(f"With a row a visit, {table.name} needs a column named 'effort'.")
         columns, positions = [column], np.zeros(len(records.y), dtype=int)
+    elif (
+        table.seasons and "season" in records.ids and "season" not in side.ids and not roles.visits_per_season
+    ):
+        columns, positions = _effort_by_season(records, visit_numbers, table, roles)
     else:
-        if (
-            records.wide and "season" not in side.ids
-        ):  # its columns run through the seasons as the detections' do
+        # Its columns run through the seasons as the detections' do.
+        if records.wide and "season" not in side.ids:
             visit_numbers = pd.factorize(records.ids["visit"], sort=True)[0] + 1
         columns, positions = _effort_columns(records, visit_numbers, side, roles)
     amounts = pd.DataFrame({name: read_amounts(table, name, side.ids) for name in columns})
@@ -111,6 +114,23 @@ def join_effort(records: Records, visit_numbers: np.ndarray, table: Table, roles
     shown = {"site": ROW_NAME} | roles.id_columns(table, keys) | {"effort": span}
     notes = (*records.notes, role_note(table, layout, shown), *unmatched(extra, table.name))
     return replace(records, covariates=covariates, measures=records.measures | {"effort"}, notes=notes)
+
+
+def _effort_by_season(
+    records: Records, visit_numbers: np.ndarray, table: Table, roles: Roles
+) -> tuple[list[str], np.ndarray]:
+    """As `_effort_columns`, for a table with its own seasons above its visits."""
+    seasons = respell_seasons(pd.Series(table.seasons, dtype="str"), roles.dayfirst)
+    theirs = pd.MultiIndex.from_arrays([seasons, seasons.groupby(seasons).cumcount() + 1])
+    positions = theirs.get_indexer(
+        pd.MultiIndex.from_arrays([records.ids["season"].astype("str"), visit_numbers])
+    )
+    if (positions < 0).any():
+        place = describe(records.ids[["season"]].assign(visit=visit_numbers), int(positions.argmin()))
+        raise InputError(
+            f"{table.name} has no column for {place}. effort= needs the same seasons and visits."
+        )
+    return list(table.seasons), positions
 
 
 def _effort_columns(

@@ -12,7 +12,7 @@ from occzoo.readers.headers import ROW_NAME
 from occzoo.readers.roles import Roles, read_amounts, read_ids, read_response, role_note, row_names_as
 from occzoo.readers.sources import Table
 from occzoo.readers.tables import retype
-from occzoo.readers.wide_seasons import seasons_of_columns
+from occzoo.readers.wide_seasons import in_time_order, seasons_of_columns
 from occzoo.survey.cells import take_rows
 from occzoo.survey.names import ID_ROLES, MEASURES, set_aside
 
@@ -87,6 +87,8 @@ def read_records(table: Table, roles: Roles) -> Records:
         layout += f" and a {'block' if wide else 'column'} a species"
     found = [str(response) for response in responses.values()]
     shown = {**id_columns, "y": ", ".join(found[:4]) + f" and {len(found) - 4} more" * (len(found) > 4)}
+    if wide and table.seasons and roles.visits_per_season is None and "season" in records.ids:
+        shown["season"] = "the labels above the visits"
     shown |= {role: str(roles.name_of(role)) for role in MEASURES if role in records.measures}
     return replace(records, notes=(role_note(table, layout, shown),))
 
@@ -236,9 +238,7 @@ def _from_wide(
             raise InputError(
                 f"{table.name} has a column of seasons, so its columns of visits cannot be split into more."
             )
-        long_ids["season"] = pd.Categorical(seasons, list(dict.fromkeys(seasons)), ordered=True).repeat(
-            len(ids)
-        )
+        long_ids["season"] = in_time_order(seasons).repeat(len(ids))
 
     parts = []
     for species, block in responses.items():

@@ -1,7 +1,6 @@
 """`read_survey`: from the user's tables to a Survey."""
 
 import os
-import re
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -21,7 +20,7 @@ from occzoo.readers.chronology import (
     respell_seasons,
     seasons_as_listed,
 )
-from occzoo.readers.detection_lists import check_for_zeros, with_visit_ids, zero_filled
+from occzoo.readers.detection_lists import as_list, check_for_zeros, with_visit_ids, zero_filled
 from occzoo.readers.detection_tables import is_by_species, load_detections
 from occzoo.readers.folders import read_folder
 from occzoo.readers.joining import Side, join_effort, read_side
@@ -174,13 +173,7 @@ def _read_records(detections: Table | Path | Mapping[str, Table | Path], roles: 
             return read_pao(source, roles)
         if isinstance(source, Arrays):
             return source.records(roles)
-        if (
-            is_list
-            and roles.y is None
-            and not any(re.fullmatch(r"y\W?\d*", n, re.I) for n in source.frame)
-            and not isinstance(roles.species, tuple)
-        ):
-            source = replace(source, frame=source.frame.assign(y=1.0))
+        source = as_list(source, roles) if is_list else source
         return read_records(with_visit_ids(source, checklists, roles) if checklists else source, roles)
 
     if isinstance(detections, Mapping):

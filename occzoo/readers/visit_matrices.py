@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from occzoo.errors import InputError, listing
+from occzoo.errors import InputError, listing, warn
 from occzoo.readers.blocks import find_blocks, refuse_strays
 from occzoo.readers.chronology import respell_seasons
 from occzoo.readers.joining import Side
@@ -27,6 +27,11 @@ def as_long(plan: Plan, table: Table, side: Side, name: str, roles: Roles) -> Si
         others = [column for column in side.values if column not in columns]
         raise InputError(
             f"Besides the visits {block}, {table.name} has {listing(others)}. Leave only ids and {name!r}."
+        )
+    if len(columns) > 1 and not (block and len(block.columns) > 1):
+        warn(
+            f"The columns of {table.name} are not numbered, so {listing(columns)} are taken as the visits in that "
+            "order. To be sure of it, head them V1, V2 and so on."
         )
     ids = cells.take_rows(side.ids, np.tile(np.arange(len(side.ids)), len(columns)))
     values = retype(pd.concat([side.values[column] for column in columns], ignore_index=True))

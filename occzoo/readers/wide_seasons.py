@@ -1,8 +1,10 @@
 """Columns of visits that run on from one season into the next."""
 
+import re
 from collections.abc import Mapping, Sequence
 
 import numpy as np
+import pandas as pd
 
 from occzoo.errors import InputError, listing
 from occzoo.readers.roles import Roles
@@ -34,3 +36,15 @@ def seasons_of_columns(
                 f"season_order= names {len(labels)} seasons, but the columns of {name} make {len(lengths)}."
             )
     return np.repeat(labels, lengths).tolist()
+
+
+def in_time_order(seasons: list[str]) -> pd.Categorical:
+    """The columns' order, unless the labels hold years or are numbers that say otherwise."""
+    labels = list(dict.fromkeys(seasons))
+    found = [re.search(r"(?:19|20)[0-9]{2}|^\D*[0-9]+$", label) for label in labels]
+    if all(found):
+        years = {
+            label: int(re.sub(r"\D", "", year[0])) for label, year in zip(labels, found, strict=True) if year
+        }
+        labels = sorted(labels[:: -1 if years[labels[0]] > years[labels[-1]] else 1], key=years.__getitem__)
+    return pd.Categorical(seasons, labels, ordered=True)

@@ -111,6 +111,13 @@ def _outline(plans: Mapping[str, Plan], by: str) -> Plan:
     )
     refuse_twins(seasons, "seasons")
     refuse_twins(sites if by != "site" and not any(cells.case_twins(p.sites) for p in each) else (), "sites")
+    spellings: dict[str, str] = {}
+    for site in sites if by != "site" else ():
+        twin = spellings.setdefault(site.lstrip("0"), site)
+        if twin != site and not any({twin, site} <= set(plan.sites) for plan in each):
+            raise InputError(
+                f"One survey has the site {twin!r} and another {site!r}. Ids are text: spell them alike."
+            )
     is_ordered = all(plan.seasons_ordered for plan in each)
     if (numbers := whole_numbers(seasons)) and set(seasons) <= set(numbered := with_gaps(sorted(numbers))):
         seasons = list(numbered)

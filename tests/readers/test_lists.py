@@ -59,6 +59,17 @@ def test_a_list_with_no_response_is_told_of_zero_fill(write):
     assert oz.read_survey(path, visit="date", checklists=made).y.tolist() == [[1, 0], [0, 0], [0, 1]]
 
 
+@pytest.mark.parametrize("nothing", ["None,0", "no birds,", ",", ",0"])
+def test_a_row_may_say_that_its_visit_found_nothing(write, nothing):
+    survey = oz.read_survey(write(f"site,visit,species,n\na,1,owl,2\na,2,{nothing}\n"), zero_fill=True, y="n")
+    assert survey.species == ("owl",) and survey.y.ravel().tolist() == [2, 0]
+
+
+def test_beside_zeros_a_blank_is_missing(write):
+    survey = oz.read_survey(write("site,visit,species,y\na,1,owl,2\na,1,tit,NA\na,2,tit,0\n"), zero_fill=True)
+    assert np.array_equal(survey.y, [[2, np.nan], [0, 0]], equal_nan=True)
+
+
 def test_what_only_detections_tell_is_missing_on_other_visits(write):
     listed = write("site,visit,species,noise,elev\na,1,owl,2,90\na,2,owl,3,90\n")
     survey = oz.read_survey(listed, checklists=write("site,visit\na,1\na,2\na,3\n", "made.csv"))
@@ -72,6 +83,12 @@ def test_what_only_detections_tell_is_missing_on_other_visits(write):
         (HEARD, MADE + "fen,2,9,10\n", "line 7, site 'fen', visit 2 is listed again"),
         (HEARD, MADE.replace("site", "plot"), "no 'site' column in made.csv"),
         ("site,species\nfen,owl\n", MADE, "needs the column 'visit'"),
+        (
+            "site,visit,species,y\na,1,owl,2\na,2,tit,NA\n",
+            None,
+            "'tit', visit 2, the species is listed with no number",
+        ),
+        ("site,visit,species,Count\na,1,owl,2\na,2,tit,0\n", None, "Pass y='Count'"),
         ("site,y1,y2\nfen,1,1\n", "site\nfen\n", "column a visit"),
         ("site,visit,y\nfen,1,1\n", None, "one species.*checklists="),
     ],

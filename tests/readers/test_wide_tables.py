@@ -60,6 +60,36 @@ def test_merged_cells_in_a_workbook(tmp_path):
     assert oz.read_survey(tmp_path / "book.xlsx") == oz.read_survey(LONG)
 
 
+@pytest.mark.parametrize(
+    ("newest", "oldest", "seasons"),
+    [
+        ("2032", "2030", ("2030", "2031", "2032")),
+        ("Winter 2031-32", "Winter 2030-31", ("Winter 2030-31", "Winter 2031-32")),
+    ],
+)
+def test_years_run_forward_and_effort_follows_its_own_years(write, newest, oldest, seasons):
+    path = write(f",{newest},,{oldest},\nsite,1,2,1,2\na,1,1,0,0\n")
+    survey = oz.read_survey(
+        path, effort=write(f",{oldest},,{newest},\nsite,1,2,1,2\na,1,2,3,4\n", "effort.csv")
+    )
+    assert survey.seasons == seasons and "season = the labels above the visits" in repr(survey)
+    assert survey.y.ravel().tolist() == [0, 0, 1, 1] and survey.visits["effort"].tolist() == [1, 2, 3, 4]
+    with pytest.raises(oz.InputError, match=f"no column for season '{newest}', visit 2"):
+        oz.read_survey(path, effort=write(f",{oldest},,,{newest}\nsite,1,2,3,1\na,1,2,3,4\n", "effort.csv"))
+
+
+def test_words_above_visits_that_count_on_serve_when_named(write):
+    path = write(",Wet,,Dry,\nsite,V1,V2,V3,V4\na,1,0,0,0\n")
+    assert oz.read_survey(path, season_order=["Wet", "Dry"]).seasons == ("Wet", "Dry")
+    assert oz.read_survey(path, species=["Wet", "Dry"]).y.tolist() == [[0, 1], [0, 0]]
+
+
+def test_a_few_ids_in_a_bare_matrix_are_no_visit(write):
+    assert oz.read_survey(write("1,1,0\n2,0,0\n3,0,1\n"), header=False).y.sum() == 2
+    with pytest.raises(oz.InputError, match="looks like site ids"):
+        oz.read_survey(write("101,1,0\n105,0,0\n"), header=False)
+
+
 def test_blocks_named_as_seasons(write):
     path = write(",Wet,,,Dry,\nsite,1,2,3,1,2\n" + BODY)
     with pytest.raises(oz.InputError, match=r"If the blocks are seasons.*season_order="):
@@ -71,7 +101,7 @@ def test_blocks_named_as_seasons(write):
 def test_covariates_and_effort_run_through_the_seasons_too(write):
     path = write(",,2030,,,,2031,,,\nsite,elev,y1,y2,wind1,wind2,y1,y2,wind1,wind2\na,9,1,0,1,2,0,1,3,4\n")
     effort = write("site,o1,o2,o3,o4\na,7,7,3,7\n", "effort.csv")
-    noise = pd.DataFrame([[5, 6, 7, 8]], index=["a"], columns=list("wxyz"))
+    noise = pd.DataFrame([[5, 6, 7, 8]], index=["a"], columns=["n1", "n2", "n3", "n4"])
     visits = oz.read_survey(path, effort=effort).with_covariates(visits={"noise": noise}).visits
     assert visits[["visit", "wind", "effort", "noise"]].to_numpy().T.tolist() == [
         [1, 2, 1, 2],
@@ -97,7 +127,16 @@ def test_one_heading_over_each_species(write, second_row):
     assert np.nansum(oz.read_survey(path, species=["Vole", "Shrew"]).y, axis=0).tolist() == [2, 2]
 
 
-@pytest.mark.parametrize("title", ["Weeks,,,\n", ",Weeks,,\n", "Survey:,2024,Observer:,Ann\n"])
+@pytest.mark.parametrize(
+    "title",
+    [
+        "Weeks,,,\n",
+        ",Weeks,,\n",
+        "Survey:,2024,Observer:,Ann\n",
+        "Frogs,Year: 2021,,Updated 2024\n",
+        ",May 2021,,June 2021\n",
+    ],
+)
 def test_a_title_is_no_heading(write, title):
     survey = oz.read_survey(write(f"{title}site,1,2,3\na,1,0,1\nb,0,0,1\n"))
     assert survey.y.ravel().tolist() == [1, 0, 1, 0, 0, 1] and not survey.seasons
@@ -209,6 +248,8 @@ def test_a_table_for_each_visit_covariate(write):
     )
     with pytest.raises(oz.InputError, match=r'visits=\{"wind": table\}'):
         survey.with_covariates(visits=table).with_covariates(visits=table)
+    with pytest.warns(oz.OcczooWarning, match="'June', 'May' are taken as the visits in that order"):
+        survey.with_covariates(visits={"wind": write("site,June,May\na,1,2\nb,3,4\n", "m.csv")})
     both = survey.with_covariates(visits={"wind": table, "who": table}, factors=["who"]).visits
     assert both["wind"].tolist() == [1, 2, 3, 4] and both["who"].cat.categories.tolist() == list("1234")
 

@@ -79,6 +79,7 @@ def test_unlike_full_efforts_give_way_to_the_usual_one():
         ),
         (lambda t: read(t.drop(columns="effort")), "season", "'one' has effort, and 'two' has not"),
         (lambda t: read(t.assign(site=t["site"].str.upper()), None), "season", "differ only in letter case"),
+        (lambda t: read(t.assign(site="0" + t["site"]), None), "season", "site 'a' and another '0a'"),
         (read, "site", "site 'a' is in both"),
         (read, "species", "species 'cat' is in both"),
         (read, "year", "by= is one of"),
