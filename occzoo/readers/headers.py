@@ -40,7 +40,9 @@ def read_header(rows: Rows, name: str, expected: Collection[str], row_names: boo
         raise InputError(f"{name} is empty.")
     sample = [[label(cell) for cell in row] for _, row in rows[:SAMPLE_ROWS]]
     start = _first_full_row(sample, expected)
-    for at, (upper, lower) in enumerate(pairwise(sample[: start + 2])):
+    # A program that took the headings for data writes 2030 as 2030.0.
+    top = [[re.sub(r"^([0-9]+)\.0$", r"\1", cell) for cell in row] for row in sample[: start + 2]]
+    for at, (upper, lower) in enumerate(pairwise(top)):
         upper, lower = (row + [""] * (max(len(upper), len(lower)) - len(row)) for row in (upper, lower))
         if found := _on_two_rows(upper, lower, expected):
             return Header(rows[at + 1][0], *found)

@@ -39,6 +39,7 @@ NAMED = {"visits_per_season": [3, 2], "season_order": [2030, 2031]}
         (",2030,,,2031,\nsite,V1,V2,V3,V4,V5\n", {}),
         (",2030,,,2031,\nsite,May,June,July,May,June\n", {}),
         ("site,2030,,,2031,\n", {}),
+        (",2030.0,,,2031.0,\nsite,1.0,2.0,3.0,1.0,2.0\n", {}),
     ],
 )
 def test_seasons_side_by_side(write, head, keywords):
