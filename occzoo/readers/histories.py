@@ -33,7 +33,8 @@ def history_column(table: Table, stated: str | None, has_header: bool) -> str | 
     for column in [table.find(stated or "y")] if has_header else table.frame.columns[:2]:
         texts = distinct(column)
         are_decimals = "." in "".join(texts) and all(map(_DECIMAL.fullmatch, texts))
-        if texts and not "".join(texts).strip("01.-") and max(map(len, texts)) > 2 and not are_decimals:
+        long = sum(len(text) > 2 for text in texts)  # one alone may be a count of 100
+        if long and long >= min(len(texts), 2) and not "".join(texts).strip("01.-") and not are_decimals:
             return column
     return None
 
