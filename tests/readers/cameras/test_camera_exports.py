@@ -53,6 +53,8 @@ def test_nothing_outside_the_package_is_read(package, tmp_path, pack, path):
     (tmp_path / "outside.csv").write_text(package["observations.csv"])
     with pytest.raises(oz.InputError, match="not a file inside the package"):
         read_camera_data(pack(package | descriptor(path.format(tmp_path)), tmp_path / "p.zip"))
+    inside = package | {"moved.csv": package["observations.csv"]} | descriptor("moved.csv")
+    assert read_camera_data(pack(inside, tmp_path / "p.zip")).y.sum() == 1
 
 
 def test_no_address_is_fetched(package, tmp_path, monkeypatch):
@@ -60,6 +62,14 @@ def test_no_address_is_fetched(package, tmp_path, monkeypatch):
         monkeypatch.setattr(f"socket.{name}", lambda *_, **__: pytest.fail("the network was used"))
     with pytest.raises(oz.InputError, match="Nothing else is read or fetched"):
         read_camera_data(folder_of(package | descriptor("https://example.invalid/o.csv"), tmp_path))
+
+
+@pytest.mark.parametrize("faulty", [descriptor("gone.csv"), {"datapackage.json": " " * 20_000_001}])
+def test_the_tables_of_a_faulty_descriptor_are_read_without_it(package, tmp_path, faulty):
+    folder = folder_of(package | faulty, tmp_path / "p")
+    with pytest.raises(oz.InputError, match="To do without the descriptor"):
+        read_camera_data(folder)
+    assert read_camera_data(folder / "observations.csv", cameras=folder / "deployments.csv").y.sum() == 1
 
 
 def test_a_link_out_of_the_folder_is_refused(package, tmp_path):
