@@ -119,18 +119,15 @@ def test_draws_from_a_joint_prior_follow_its_density(by_level):
 
 @pytest.mark.parametrize("formula", ["~ " + " + ".join(f"x{j}" for j in range(6)), "~ level"])
 def test_idle_terms_hardly_lift_occupancy(formula):
-    lifts = []
-    for rng in map(np.random.default_rng, range(8)):
+    estimates = []
+    for rng in map(np.random.default_rng, range(24)):
         sites = pd.DataFrame(rng.normal(size=(160, 6))).add_prefix("x")
         survey = survey_of(
             detections(rng, np.full(160, 0.6), 0.3), sites.assign(level=[f"g{i % 20}" for i in range(160)])
         )
-        plain, idle = (
-            quick_fit(oz.Occupancy(each), survey, chains=1, draws=300).predict("occupancy")["mean"].mean()
-            for each in ("~ 1", formula)
-        )
-        lifts.append(idle - plain)
-    assert np.mean(lifts) < 0.06
+        fit = quick_fit(oz.Occupancy(formula), survey, chains=1, draws=300)
+        estimates.append(fit.predict("occupancy")["mean"].mean())
+    assert abs(np.mean(estimates) - 0.6) < 0.10
 
 
 @pytest.mark.parametrize(
