@@ -93,7 +93,7 @@ def sampling(name, repeats):
     from benchmarks.measuring import described
     from occzoo.inference.sampling import sample
     from occzoo.inference.settings import Settings
-    from occzoo.zoo.binding import BoundModel
+    from occzoo.model.binding import BoundModel
 
     model, survey = globals()[name]()
     sample(BoundModel(model, survey), Settings(seed=0, draws=4, tune=10, chains=1, max_treedepth=1))

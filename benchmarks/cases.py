@@ -12,7 +12,7 @@ from benchmarks.ebird import ebird_rows
 from benchmarks.measuring import of_one_posterior, run
 from benchmarks.pages import markdown_table
 from benchmarks.release import release
-from occzoo.zoo.binding import BoundModel
+from occzoo.model.binding import BoundModel
 
 
 def chicago():

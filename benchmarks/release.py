@@ -16,7 +16,7 @@ from benchmarks.measuring import run
 from benchmarks.pages import markdown_table
 from occzoo.inference.sampling import sample
 from occzoo.inference.settings import Settings
-from occzoo.zoo.binding import BoundModel
+from occzoo.model.binding import BoundModel
 
 ROOT = Path(__file__).parents[1]
 RELEASED = "34f94c6"

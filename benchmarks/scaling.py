@@ -17,7 +17,7 @@ from benchmarks import analyses
 from occzoo.inference import nuts
 from occzoo.inference.batches import InProcess
 from occzoo.inference.sampling import log_posterior
-from occzoo.zoo.binding import BoundModel
+from occzoo.model.binding import BoundModel
 
 
 def big_map(cells):

@@ -1,4 +1,4 @@
-from occzoo.cli import main
+from occzoo.commands.cli import main
 
 if __name__ == "__main__":
     main()

@@ -5,11 +5,11 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from occzoo.observations.detection import Detection
 
 import occzoo as oz
 from benchmarks.pages import markdown_table
 from occzoo.display.studies import plot_ranks
-from occzoo.likelihood.observations.detection import Detection
 
 SEED, SIMULATIONS, LEVEL = 20261231, 200, 0.01
 FIGURE = Path(__file__).parents[1] / "docs" / "figures" / "calibration.png"

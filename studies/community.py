@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from benchmarks import analyses
+from occzoo.results.fit import posterior_of
 
 PROCESSES = {"psi": "occupancy", "p": "detection"}
 TERMS = {"(Intercept)": 0, "(Int)": 0, "elev_z": 1, "elev_z2": 2, "day_z": 1, "tod_z": 2}
@@ -14,8 +15,8 @@ TERMS = {"(Intercept)": 0, "(Int)": 0, "elev_z": 1, "elev_z2": 2, "day_z": 1, "t
 
 def standardised(fit, reference, process, species):
     """Draws of the three coefficients, on the reference's standardised covariates."""
-    labels = fit.bound.parameters.labels
-    b = fit.pooled[:, labels.get_loc((process, species))][:, :3].T
+    labels = posterior_of(fit).bound.parameters.labels
+    b = posterior_of(fit).pooled[:, labels.get_loc((process, species))][:, :3].T
     (e, e_sd), (d, d_sd), (t, t_sd) = (
         (each["center"], each["scale"]) for each in reference["transformations"]
     )
@@ -47,7 +48,7 @@ def run():
     r_hat, ess = summary["r_hat"].max(), summary[["ess_bulk", "ess_tail"]].min(axis=None)
     text = (
         f"All 12 species take {seconds:.0f} CPU seconds: R-hat {r_hat:.3f}, least ESS {ess:,.0f}, "
-        f"{fit.draws.statistics['diverging'].sum()} divergences. The reference's {len(apart)} species coefficients lie "
+        f"{posterior_of(fit).draws.statistics['diverging'].sum()} divergences. The reference's {len(apart)} species coefficients lie "
         f"{np.median(apart):.2f} posterior sds from our means at the median, and {apart.max():.2f} at most."
     )
     return text, r_hat < 1.01 and ess > 400 and apart.max() < 2

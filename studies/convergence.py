@@ -10,6 +10,7 @@ import pandas as pd
 import occzoo as oz
 from benchmarks import analyses
 from benchmarks.pages import markdown_table
+from occzoo.results.fit import posterior_of
 
 SMOOTHS = "~ s(Elevation) + s(Easting, Northing)"
 
@@ -51,7 +52,7 @@ def run():
         r_hat, ess, diverging = (
             summary["r_hat"].max(),
             summary["ess_bulk"].min(),
-            fit.draws.statistics["diverging"],
+            posterior_of(fit).draws.statistics["diverging"],
         )
         passed &= r_hat < most_r_hat and diverging.mean() < most_diverging and ess > 400
         figures = [name, len(summary), f"{r_hat:.3f}", f"{ess:,.0f}", diverging.sum(), f"{seconds:.0f}"]

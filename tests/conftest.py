@@ -12,7 +12,8 @@ from hypothesis import settings
 import occzoo as oz
 from occzoo.inference.sampling import Draws
 from occzoo.inference.settings import Settings
-from occzoo.zoo.binding import BoundModel
+from occzoo.model.binding import BoundModel
+from occzoo.results.posterior import Posterior
 
 matplotlib.use("Agg")
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
@@ -88,6 +89,8 @@ def fit_at(model, survey, coefficients, draws=4):
     bound = BoundModel(model, survey)
     values = np.tile(bound.parameters.read(coefficients), (1, draws, 1))
     return oz.Fit(
-        bound,
-        Draws(values, {"diverging": np.zeros((1, draws), bool)}, Settings(seed=0, draws=draws, chains=1)),
+        Posterior(
+            bound,
+            Draws(values, {"diverging": np.zeros((1, draws), bool)}, Settings(seed=0, draws=draws, chains=1)),
+        )
     )

@@ -17,8 +17,9 @@ from scipy import stats
 import occzoo as oz
 from occzoo.inference.batches import InProcess
 from occzoo.inference.sampling import log_posterior
+from occzoo.model.binding import BoundModel
+from occzoo.results.fit import posterior_of
 from occzoo.results.prediction import quantity_names
-from occzoo.zoo.binding import BoundModel
 from occzoo.zoo.catalogue import MODELS
 from tests import oracle
 from tests.cases import CASES, roles
@@ -160,9 +161,9 @@ def test_a_thousand_visits_stay_finite(case):
 def test_blocks_of_sites_and_threads_do_not_change_the_likelihood(case, monkeypatch):
     survey, coefficients = case.survey(30)
     whole, function = case.model.log_likelihood(survey, coefficients), density(case.model, survey)
-    monkeypatch.setattr("occzoo.zoo.assembly._MOST_UNITS", 8)
+    monkeypatch.setattr("occzoo.model.likelihood._MOST_UNITS", 8)
     assert_allclose(case.model.log_likelihood(survey, coefficients), whole, atol=1e-10)
-    monkeypatch.setattr("occzoo.zoo.assembly._CELLS_WORTH_SHARING", 0)
+    monkeypatch.setattr("occzoo.model.likelihood._CELLS_WORTH_SHARING", 0)
     position, bound = np.linspace(-1, 1, function.size), BoundModel(case.model, survey)
     alone, shared = (
         log_posterior(bound, bound.likelihood.coefficients, 1, threads)(position)[1] for threads in (1, 3)
@@ -244,7 +245,7 @@ def test_a_saved_or_pickled_fit_is_whole(fit, tmp_path):
     for other in (loaded, pickle.loads(pickle.dumps(fit))):
         pd.testing.assert_frame_equal(other.summary(), fit.summary())
         pd.testing.assert_frame_equal(other.presence(), fit.presence())
-    for quantity in quantity_names(fit.bound):
+    for quantity in quantity_names(posterior_of(fit).bound):
         pd.testing.assert_frame_equal(loaded.predict(quantity), fit.predict(quantity))
     assert loaded.simulate(seed=1) == fit.simulate(seed=1)
 
@@ -272,7 +273,7 @@ def test_a_spec_and_a_power_study_take_the_model(case, tmp_path):
 
 def test_one_row_of_new_data_repeats_the_fitted_value(fit):
     row = fit.survey.visits.iloc[[0]].assign(x=fit.survey.sites["x"].iloc[0])
-    for quantity in quantity_names(fit.bound):
+    for quantity in quantity_names(posterior_of(fit).bound):
         new, fitted = fit.predict(quantity, row), fit.predict(quantity)
         assert np.isfinite(new["mean"]).all() and (new["lower"] <= new["upper"]).all()
         assert_allclose(new["mean"], fitted["mean"][: len(new)], atol=1e-12, err_msg=quantity)

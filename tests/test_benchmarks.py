@@ -7,7 +7,7 @@ import pytest
 from benchmarks import analyses, contenders
 from benchmarks.cases import CASES
 from benchmarks.measuring import Result, Usage, described, of_one_posterior
-from occzoo.zoo.binding import BoundModel
+from occzoo.model.binding import BoundModel
 
 USAGE = Usage(cpu=1, wall=1, peak_mb=1)
 

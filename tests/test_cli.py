@@ -8,7 +8,7 @@ import pytest
 
 import occzoo as oz
 from occzoo import cli, demo
-from occzoo.analyses import comparison_outputs
+from occzoo.commands.analyses import comparison_outputs
 from occzoo.display.gallery import Picture
 
 ROOT = Path(__file__).parents[1]

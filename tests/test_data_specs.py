@@ -5,7 +5,7 @@ import zipfile
 import pytest
 
 import occzoo as oz
-from occzoo.spec import read_data
+from occzoo.commands.spec import read_data
 
 
 def from_spec(folder, text):

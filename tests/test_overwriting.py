@@ -12,6 +12,7 @@ import pytest
 
 import occzoo as oz
 from occzoo import files
+from occzoo.results.fit import posterior_of
 from tests.conftest import quick_fit
 from tests.test_cli import run
 
@@ -155,7 +156,7 @@ def test_a_scratch_file_is_made_in_the_folder_whose_permissions_it_should_have()
 @pytest.mark.parametrize("damage", ["second half", "one draw"])
 def test_a_partly_copied_fit_is_refused(fit, damage):
     whole = fit.save("fit.nc").read_bytes()
-    draw = fit.pooled[50, 0].tobytes()
+    draw = posterior_of(fit).pooled[50, 0].tobytes()
     assert draw in whole
     blanked = {
         "second half": whole[: len(whole) // 2].ljust(len(whole), b"\0"),

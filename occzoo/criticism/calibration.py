@@ -18,12 +18,12 @@ from occzoo.criticism.power import check_simulations
 from occzoo.inference.batches import Arrays, Batch, Task
 from occzoo.inference.sampling import sample
 from occzoo.inference.settings import Settings
+from occzoo.model.base import Model
+from occzoo.model.binding import BoundModel
+from occzoo.model.simulation import draw_from_prior, replicate
+from occzoo.model.truncation import covering
 from occzoo.seeds import derived_seed, generator
 from occzoo.survey import Survey
-from occzoo.zoo.binding import BoundModel
-from occzoo.zoo.model import Model
-from occzoo.zoo.simulation import draw_from_prior, replicate
-from occzoo.zoo.truncation import covering
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -9,15 +9,15 @@ import pandas as pd
 
 from occzoo.criticism.statistics import STATISTICS, Summaries
 from occzoo.errors import InputError
+from occzoo.model.layout import ID_COLUMNS
+from occzoo.model.likelihood import Likelihood
+from occzoo.model.simulation import replicate
 from occzoo.predictors.expressions import level_text
-from occzoo.results.fit import Fit
-from occzoo.results.places import aspect, coordinate_names
+from occzoo.predictors.processes import Predictor
+from occzoo.results.places import aspect, coordinate_names, usual_coordinates
+from occzoo.results.posterior import Posterior
 from occzoo.results.residuals import Neighbours, Pattern, binned, quantile_bins
 from occzoo.seeds import generator
-from occzoo.zoo.assembly import Likelihood
-from occzoo.zoo.binding import ID_COLUMNS
-from occzoo.zoo.simulation import replicate
-from occzoo.zoo.structure import Predictor
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -71,13 +71,17 @@ class Checks:
 
 
 def check(
-    fit: Fit, replicates: int, seed: int, covariates: Sequence[str] | None, coordinates: Sequence[str] | None
+    posterior: Posterior,
+    replicates: int,
+    seed: int,
+    covariates: Sequence[str] | None,
+    coordinates: Sequence[str] | None,
 ) -> Checks:
     if not isinstance(replicates, int) or not 50 <= replicates <= 100_000:
         raise InputError(f"replicates must be a whole number from 50 to 100,000, not {replicates!r}.")
-    patterns = dict(_residual_patterns(fit, covariates, coordinates))
+    patterns = dict(_residual_patterns(posterior, covariates, coordinates))
     rows, drawn = [], {}
-    for key, observed, values in _replicated_statistics(fit, replicates, seed):
+    for key, observed, values in _replicated_statistics(posterior, replicates, seed):
         statistic, drawn[key] = STATISTICS[key[0]], values
         rows.append([*key, observed, values.mean(), statistic.p_value(observed, values), statistic.suggests])
     for key, pattern in patterns.items():
@@ -102,31 +106,33 @@ def _evenly(working: np.ndarray, n: int) -> np.ndarray:
     return working[np.linspace(0, len(working) - 1, n).astype(int)]
 
 
-def _replicated_statistics(fit: Fit, n: int, seed: int) -> Iterator[tuple[Key, float, np.ndarray]]:
+def _replicated_statistics(
+    posterior: Posterior, n: int, seed: int
+) -> Iterator[tuple[Key, float, np.ndarray]]:
     """Replicates redraw the states and keep the gaps. One set gives expectations, and another the statistics."""
-    bound, rng, working = fit.bound, generator(seed, "check"), _evenly(fit.working, n)
-    summaries = Summaries(bound, fit.model.response.detections(fit.survey))
+    bound, rng, working = posterior.bound, generator(seed, "check"), _evenly(posterior.working, n)
+    summaries = Summaries(bound, bound.observation.response.detections(posterior.survey))
     expected: dict[str, Any] = {}
     for _, y in replicate(bound, working, rng):
         expected = {name: expected.get(name, 0) + tally / n for name, tally in summaries.tallies(y).items()}
     drawn = [summaries.statistics(y, expected) for _, y in replicate(bound, working, rng)]
-    for name, observed in summaries.statistics(fit.survey.y, expected).items():
+    for name, observed in summaries.statistics(posterior.survey.y, expected).items():
         values = np.array([each[name] for each in drawn], dtype=float)
         for at, subject in enumerate(summaries.subjects(name)):
             yield (name, subject, ""), float(observed[at]), values[:, at]
 
 
 def _residual_patterns(
-    fit: Fit, covariates: Sequence[str] | None, coordinates: Sequence[str] | None
+    posterior: Posterior, covariates: Sequence[str] | None, coordinates: Sequence[str] | None
 ) -> Iterator[tuple[Key, Pattern]]:
-    bound, survey = fit.bound, fit.survey
-    points = _points(fit, coordinates)
+    bound, survey = posterior.bound, posterior.survey
+    points = _points(posterior, coordinates)
     for name in [covariates] if isinstance(covariates, str) else covariates or []:
         survey.covariates("visit", [name], survey.species[0], np.zeros(len(survey.y), bool))
     neighbours: dict[bytes, Neighbours] = {}
-    for predictor, used, residuals in _residuals(fit):
-        site, process = bound.sites_of_rows(predictor)[used], predictor.process.replace("_", " ")
-        for name, values in _covariates(fit, predictor, used, covariates):
+    for predictor, used, residuals in _residuals(posterior):
+        site, process = bound.layout.sites_of_rows(predictor)[used], predictor.process.replace("_", " ")
+        for name, values in _covariates(posterior, predictor, used, covariates):
             known = values.notna().to_numpy()
             pattern = _against(values[known], residuals[known], site[known])
             yield (f"{process.capitalize()} residuals", predictor.species, name), pattern
@@ -138,16 +144,16 @@ def _residual_patterns(
             yield (f"{_SPATIAL} in {process}", predictor.species, ""), pattern
 
 
-def _residuals(fit: Fit) -> Iterator[tuple[Predictor, np.ndarray, np.ndarray]]:
+def _residuals(posterior: Posterior) -> Iterator[tuple[Predictor, np.ndarray, np.ndarray]]:
     """Each predictor, the rows at which it has a residual, and those residuals."""
-    bound, predictors = fit.bound, list(fit.bound.predictors.values())
+    bound, predictors = posterior.bound, list(posterior.bound.predictors.values())
     scores = Likelihood(bound, collapse=False).scores_of(
-        predictors, _evenly(fit.working, _DRAWS_FOR_RESIDUALS)
+        predictors, _evenly(posterior.working, _DRAWS_FOR_RESIDUALS)
     )
     for predictor, own in zip(predictors, scores, strict=True):
         # What holds for a whole site is repeated for its sub-units, and read at the first.
-        repeats = bound.n_sub_units if fit.model.processes[predictor.process].level == "season" else 1
-        used = bound.used(predictor) & (np.arange(len(own)) % repeats == 0)
+        repeats = bound.layout.repeats(predictor)
+        used = bound.layout.used(predictor) & (np.arange(len(own)) % repeats == 0)
         yield predictor, used, own[used]
 
 
@@ -162,40 +168,36 @@ def _against(values: pd.Series, residuals: np.ndarray, site: np.ndarray) -> Patt
 
 
 def _covariates(
-    fit: Fit, predictor: Predictor, used: np.ndarray, asked: Sequence[str] | None
+    posterior: Posterior, predictor: Predictor, used: np.ndarray, asked: Sequence[str] | None
 ) -> Iterator[tuple[str, pd.Series]]:
     """Those asked for; or else the model's, the season and the survey's others, that can serve at these rows."""
-    others = ["season"] * bool(fit.survey.seasons)
-    others += [name for name in fit.survey.columns if name not in ID_COLUMNS]
+    others = ["season"] * bool(posterior.survey.seasons)
+    others += [name for name in posterior.survey.columns if name not in ID_COLUMNS]
     names = (
         [asked]
         if isinstance(asked, str)
-        else dict.fromkeys([*fit.covariates, *others])
+        else dict.fromkeys([*posterior.covariates, *others])
         if asked is None
         else asked
     )
     found = 0
     for name in names:
-        try:
-            values = fit.bound.covariates(predictor, [name], needed=False)[name][used]
-        except InputError:
+        if not posterior.survey.serves(predictor.kind.level, name, predictor.owner):
             continue
+        values = posterior.bound.layout.covariates(predictor, [name], needed=False)[name][used]
         distinct = values.nunique()
         if name == "season" and distinct > _MOST_LEVELS:  # too many to take one by one, so in their order
-            values = values.map(level_text).map(fit.survey.seasons.index).astype(int) + 1
+            values = values.map(level_text).map(posterior.survey.seasons.index).astype(int) + 1
         if distinct > 1 and (values.dtype.kind in "iufM" or distinct <= _MOST_LEVELS):
             yield name, values
             if (found := found + 1) == _MOST_COVARIATES and asked is None:
                 return
 
 
-def _points(fit: Fit, coordinates: Sequence[str] | None) -> np.ndarray:
+def _points(posterior: Posterior, coordinates: Sequence[str] | None) -> np.ndarray:
     """Each site's place, or NaN."""
-    sites = fit.survey.sites.select_dtypes("number")
-    try:
-        x, y = coordinate_names(list(sites), *(coordinates or ()))
-    except InputError:
-        if coordinates:
-            raise
+    sites = posterior.survey.sites.select_dtypes("number")
+    if not (coordinates or usual_coordinates(list(sites))):
         return np.full((len(sites), 2), np.nan)
+    x, y = coordinate_names(list(sites), *(coordinates or ()))
     return np.asarray(sites[[x, y]].to_numpy(float) * [1, aspect(sites[y])])

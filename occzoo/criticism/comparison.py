@@ -17,7 +17,7 @@ from occzoo.criticism.loo import Loo, loo
 from occzoo.criticism.scores import Records
 from occzoo.errors import InputError, listing, warn
 from occzoo.inference.batches import Batch, InProcess
-from occzoo.results.fit import Fit
+from occzoo.results.fit import Fit, posterior_of
 
 MOST_REFITS = 10
 # Importance sampling that fails is too hopeful. A site is allowed to lose this many times its effective parameters.
@@ -45,7 +45,10 @@ def compare(
         raise InputError("compare takes a dict of two or more fits, such as {'joint': fit, 'plain': other}.")
     _require_comparable(fits)
     batch = Batch(executor or InProcess(), store, progressbar)
-    scores = {name: loo(fit, refit, batch) if isinstance(fit, Fit) else fit for name, fit in fits.items()}
+    scores = {
+        name: loo(posterior_of(fit), refit, batch) if isinstance(fit, Fit) else fit
+        for name, fit in fits.items()
+    }
     sites = next(iter(scores.values())).elpd_i["site"]
     pointwise = {name: score.elpd_i.sel(site=sites) for name, score in scores.items()}
     # Only differences matter to the weights, and ArviZ's exp() underflows on sites with many visits.

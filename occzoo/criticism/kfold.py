@@ -13,8 +13,8 @@ from occzoo.criticism.refits import predictive_density, refit_without
 from occzoo.criticism.scores import Records, by_site, totals
 from occzoo.errors import InputError
 from occzoo.inference.batches import Batch
-from occzoo.results.fit import Fit
 from occzoo.results.places import aspect
+from occzoo.results.posterior import Posterior
 from occzoo.seeds import derived_seed
 
 
@@ -26,23 +26,25 @@ class KFoldScore(ELPDDataLOOKFold):
 
 
 def kfold(
-    fit: Fit, k: int, seed: int, groups: str | None, blocks: Sequence[str] | None, batch: Batch
+    posterior: Posterior, k: int, seed: int, groups: str | None, blocks: Sequence[str] | None, batch: Batch
 ) -> KFoldScore:
-    folds, survey = assign_folds(fit, k, seed, groups, blocks), fit.survey
+    folds, survey = assign_folds(posterior, k, seed, groups, blocks), posterior.survey
     of_site = folds.reindex(survey.sites.index).to_numpy()
-    held = refit_without(fit, {fold: of_site[survey.site_index] == fold for fold in range(k)}, seed, batch)
+    held = refit_without(
+        posterior, {fold: of_site[survey.site_index] == fold for fold in range(k)}, seed, batch
+    )
     if held.failures:
         raise RuntimeError(
             f"{len(held.failures)} of {k} folds failed, so there is no score. {next(iter(held.failures.values()))}"
         )
-    surveyed = fit.bound.surveyed_sites()
+    surveyed = posterior.bound.layout.surveyed_sites()
     elpd = np.sum([np.where(of_site == fold, values, 0) for fold, values in held.elpd.items()], axis=0)
     return KFoldScore(
         **totals(
             by_site(elpd[surveyed], survey.sites.index[surveyed]),
-            predictive_density(fit.bound, fit.working)[surveyed],
+            predictive_density(posterior.bound, posterior.working)[surveyed],
         ),
-        n_samples=len(fit.pooled),
+        n_samples=len(posterior.pooled),
         n_folds=k,
         good_k=None,
         warning=held.unconverged > 0,
@@ -52,16 +54,18 @@ def kfold(
     )
 
 
-def assign_folds(fit: Fit, k: int, seed: int, groups: str | None, blocks: Sequence[str] | None) -> pd.Series:
+def assign_folds(
+    posterior: Posterior, k: int, seed: int, groups: str | None, blocks: Sequence[str] | None
+) -> pd.Series:
     """Each surveyed site's fold. It depends on ids and covariates, never on row order or responses."""
     if groups and blocks:
         raise InputError("Give groups= or blocks=, not both.")
     if blocks is not None and (isinstance(blocks, str) or len(blocks) != 2):
         raise InputError("blocks= takes the names of the two coordinates, such as ['east', 'north'].")
-    surveyed, columns = fit.bound.surveyed_sites(), [groups] if groups else list(blocks or [])
+    surveyed, columns = posterior.bound.layout.surveyed_sites(), [groups] if groups else list(blocks or [])
     sites = (
-        fit.survey.covariates("site", columns, needed=surveyed)
-        .set_axis(fit.survey.sites.index)[surveyed]
+        posterior.survey.covariates("site", columns, needed=surveyed)
+        .set_axis(posterior.survey.sites.index)[surveyed]
         .sort_index()
     )
     most = len(sites.drop_duplicates()) if columns else len(sites)

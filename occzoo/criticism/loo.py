@@ -8,10 +8,10 @@ from arviz_stats.base import array_stats
 from arviz_stats.utils import ELPDDataLOO
 from scipy.special import logsumexp
 
-from occzoo.criticism.refits import refit_without
+from occzoo.criticism.refits import can_refit, refit_without
 from occzoo.criticism.scores import Records, by_site, totals
 from occzoo.inference.batches import Batch
-from occzoo.results.fit import Fit
+from occzoo.results.posterior import Posterior
 
 
 @dataclass(kw_only=True, repr=False)
@@ -25,14 +25,14 @@ class Loo(ELPDDataLOO):
         return self.pareto_k["site"].values[~(self.pareto_k.values <= self.good_k)].tolist()
 
 
-def loo(fit: Fit, refit: int, batch: Batch) -> Loo:
+def loo(posterior: Posterior, refit: int, batch: Batch) -> Loo:
     """`refit` is the most sites to mend. If more need it, none is."""
-    result = importance_sampled(fit)
-    if not 0 < len(result.unreliable_sites) <= refit:
+    result = importance_sampled(posterior)
+    if not (0 < len(result.unreliable_sites) <= refit and can_refit(posterior)):
         return result
-    sites = fit.survey.sites.index
-    folds = {site: fit.survey.site_index == sites.get_loc(site) for site in result.unreliable_sites}
-    held = refit_without(fit, dict(folds.items()), fit.draws.settings.seed, batch)
+    sites = posterior.survey.sites.index
+    folds = {site: posterior.survey.site_index == sites.get_loc(site) for site in result.unreliable_sites}
+    held = refit_without(posterior, dict(folds.items()), posterior.draws.settings.seed, batch)
     elpd_i, pareto_k, within_sample = (
         result.elpd_i.copy(),
         result.pareto_k.copy(),
@@ -49,19 +49,21 @@ def loo(fit: Fit, refit: int, batch: Batch) -> Loo:
     return replace(result, **mended)
 
 
-def importance_sampled(fit: Fit) -> Loo:
+def importance_sampled(posterior: Posterior) -> Loo:
     """As `arviz.loo`, but a block of sites at a time, so that memory does not grow with sites times draws."""
-    chains, draws, _ = fit.draws.values.shape
+    chains, draws, _ = posterior.draws.values.shape
     efficiency = 1.0
     if chains > 1:
         efficiency = float(
-            np.nanmean(array_stats.ess(np.moveaxis(fit.draws.values, 2, 0), method="mean", relative=True))
+            np.nanmean(
+                array_stats.ess(np.moveaxis(posterior.draws.values, 2, 0), method="mean", relative=True)
+            )
         )
-    surveyed, rows = fit.bound.surveyed_sites(), []
-    for sites, block in fit.bound.likelihood.by_site(fit.working):
+    surveyed, rows = posterior.bound.layout.surveyed_sites(), []
+    for sites, block in posterior.bound.likelihood.by_site(posterior.working):
         rows += [_one_site(values.reshape(chains, draws), efficiency) for values in block.T[surveyed[sites]]]
     elpd, pareto_k, effective = np.array(rows).T
-    ids, good_k = fit.survey.sites.index[surveyed], min(1 - 1 / np.log10(chains * draws), 0.7)
+    ids, good_k = posterior.survey.sites.index[surveyed], min(1 - 1 / np.log10(chains * draws), 0.7)
     return Loo(
         **totals(by_site(elpd, ids), elpd + effective),
         n_samples=chains * draws,
@@ -69,7 +71,7 @@ def importance_sampled(fit: Fit) -> Loo:
         pareto_k=by_site(pareto_k, ids),
         p_loo_i=by_site(effective, ids),
         warning=not (pareto_k <= good_k).all(),
-        records=Records.of(fit.survey),
+        records=Records.of(posterior.survey),
     )
 
 

@@ -1,5 +1,6 @@
 """Could a study of this size see the effect? Simulate it, fit it, and count."""
 
+import re
 from collections.abc import Mapping, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass, replace
@@ -14,13 +15,14 @@ from occzoo.inference.batches import Arrays, Batch, Task
 from occzoo.inference.diagnostics import converged
 from occzoo.inference.sampling import sample
 from occzoo.inference.settings import Settings
+from occzoo.model.base import CoefficientValues, Model
+from occzoo.model.binding import BoundModel
+from occzoo.model.estimable import require_distinct_columns
+from occzoo.model.simulation import completed, replicate
 from occzoo.readers import design
 from occzoo.results.summaries import describe
 from occzoo.seeds import derived_seed, generator
 from occzoo.survey import Survey
-from occzoo.zoo.binding import BoundModel
-from occzoo.zoo.model import CoefficientValues, Model
-from occzoo.zoo.simulation import completed, replicate
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -72,7 +74,7 @@ def power(
     }
     truths = {name: bound.parameters.read(coefficients) for name, bound in bounds.items()}
     for bound in bounds.values():
-        bound.require_distinct_columns()
+        require_distinct_columns(bound)
     efforts = {effort for bound in bounds.values() if (effort := bound.survey.full_effort)}
     if model.effort and len(efforts) > 1:
         raise InputError(
@@ -109,7 +111,11 @@ def check_simulations(simulations: int) -> None:
 
 
 def _named_designs(designs: Any, coefficients: CoefficientValues) -> dict[str, Survey]:
-    keys = {label[1] for label in coefficients.keys() if isinstance(label, tuple) and len(label) == 3}  # noqa: SIM118
+    keys = {
+        re.sub(r"\[[\d|]+\]$", "", label[1])
+        for label in dict(coefficients)
+        if isinstance(label, tuple) and len(label) == 3
+    }
     species = sorted(
         key
         for key in keys

@@ -6,15 +6,15 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import logsumexp
 
-from occzoo.errors import warn
+from occzoo.errors import InputError, warn
 from occzoo.inference.batches import Arrays, Batch, Task
 from occzoo.inference.diagnostics import converged
 from occzoo.inference.sampling import sample
 from occzoo.inference.settings import Settings
-from occzoo.results.fit import Fit
+from occzoo.model.binding import BoundModel
+from occzoo.model.truncation import covering
+from occzoo.results.posterior import Posterior
 from occzoo.seeds import derived_seed
-from occzoo.zoo.binding import BoundModel
-from occzoo.zoo.truncation import covering
 
 
 @dataclass(frozen=True)
@@ -24,12 +24,26 @@ class HeldOut:
     unconverged: int
 
 
-def refit_without(fit: Fit, folds: Mapping[Hashable, np.ndarray], seed: int, batch: Batch) -> HeldOut:
+def can_refit(posterior: Posterior) -> bool:
+    return posterior.draws.settings.engine != "extended"
+
+
+def refit_without(
+    posterior: Posterior, folds: Mapping[Hashable, np.ndarray], seed: int, batch: Batch
+) -> HeldOut:
     """Refit once for each fold, a mask of the visits to hold out."""
-    settings = replace(fit.draws.settings, cores=None)
+    if not can_refit(posterior):
+        raise InputError(
+            "This fit's PyMC model has parts of your own, which occzoo cannot sample again. Use fit.loo(); or blank "
+            "the held-out records with survey.with_y, and build and sample each fold yourself."
+        )
+    settings = replace(posterior.draws.settings, cores=None, engine="auto")
     tasks = {
         name: Task(
-            _score, fit.bound, replace(settings, seed=derived_seed(seed, "fold", str(name))), {"held": held}
+            _score,
+            posterior.bound,
+            replace(settings, seed=derived_seed(seed, "fold", str(name))),
+            {"held": held},
         )
         for name, held in folds.items()
     }

@@ -8,9 +8,9 @@ import pandas as pd
 import xarray as xr
 
 from occzoo.errors import InputError, listing
+from occzoo.model.layout import level_ids
+from occzoo.observations.responses import by_species
 from occzoo.survey import Survey
-from occzoo.zoo.binding import level_ids
-from occzoo.zoo.responses import by_species
 
 
 @dataclass(frozen=True)

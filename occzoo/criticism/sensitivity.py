@@ -8,19 +8,21 @@ import xarray as xr
 from arviz_stats import psense
 
 from occzoo.errors import listing, warn
-from occzoo.likelihood.entry import Function
 from occzoo.predictors.parameters import FIXED_ROLES
-from occzoo.results.fit import Fit
 from occzoo.results.influence import prior_influence
+from occzoo.results.posterior import Posterior
+from occzoo.runtime.entry import Function
 
 THRESHOLD = 0.05
 
 
-def sensitivity(fit: Fit) -> pd.DataFrame:
-    parameters, shape = fit.bound.parameters, fit.draws.values.shape[:2]
-    log_likelihood = sum(block.sum(axis=1) for _, block in fit.bound.likelihood.by_site(fit.working))
+def sensitivity(posterior: Posterior) -> pd.DataFrame:
+    parameters, shape = posterior.bound.parameters, posterior.draws.values.shape[:2]
+    log_likelihood = sum(
+        block.sum(axis=1) for _, block in posterior.bound.likelihood.by_site(posterior.working)
+    )
     shown = np.flatnonzero(parameters.shown)
-    groups = {"log_prior": _log_prior(fit), "log_likelihood": log_likelihood}
+    groups = {"log_prior": _log_prior(posterior), "log_likelihood": log_likelihood}
     tree = xr.DataTree.from_dict(
         {
             name: xr.Dataset({"total": (("chain", "draw"), np.reshape(values, shape))})
@@ -28,7 +30,7 @@ def sensitivity(fit: Fit) -> pd.DataFrame:
         }
         | {
             "posterior": xr.Dataset(
-                {"value": (("chain", "draw", "coefficient"), fit.draws.values[..., shown])}
+                {"value": (("chain", "draw", "coefficient"), posterior.draws.values[..., shown])}
             )
         }
     )
@@ -36,11 +38,9 @@ def sensitivity(fit: Fit) -> pd.DataFrame:
         columns = {group: psense(tree, group=group)["value"].values for group in ("prior", "likelihood")}
     table = pd.DataFrame(columns, parameters.labels[shown])
     by_prior, by_data = (table[group] >= THRESHOLD for group in ("prior", "likelihood"))
-    driven = np.isin(shown, prior_influence(parameters, fit.working).query("drives").index)
+    driven = np.isin(shown, prior_influence(parameters, posterior.working).query("drives").index)
     # That measure knows only intercepts and slopes, and only the priors that the kernels do.
-    unmeasured = ~np.isin(parameters.roles[shown], FIXED_ROLES) | any(
-        not p.standard for p in parameters.priors
-    )
+    unmeasured = ~np.isin(parameters.roles[shown], FIXED_ROLES) | bool(parameters.without_kernel)
     table["prior_driven"] = driven | by_prior & (
         ~by_data | unmeasured & (table["prior"] >= table["likelihood"] / 2)
     )
@@ -59,10 +59,10 @@ def sensitivity(fit: Fit) -> pd.DataFrame:
     return table
 
 
-def _log_prior(fit: Fit) -> np.ndarray:
+def _log_prior(posterior: Posterior) -> np.ndarray:
     """Of the top-level parameters. Scaling the effects' own densities too would change the hierarchy itself."""
-    parameters, coefficients = fit.bound.parameters, fit.bound.likelihood.coefficients
-    positions = parameters.scalar_positions(fit.working)
+    parameters, coefficients = posterior.bound.parameters, posterior.bound.likelihood.coefficients
+    positions = parameters.scalar_positions(posterior.working)
     density = Function([coefficients.prior()], coefficients.position, coefficients.d_position)
     total = np.array([density(position)[0] for position in positions])
     matrix, shift = parameters.prior_map

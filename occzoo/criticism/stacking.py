@@ -9,13 +9,13 @@ import pandas as pd
 
 from occzoo.criticism.comparison import compare
 from occzoo.errors import InputError, listing
+from occzoo.model.structure import Quantity
+from occzoo.observations.responses import by_species
 from occzoo.results.efforts import at_full_effort
-from occzoo.results.fit import Fit
+from occzoo.results.fit import Fit, posterior_of
 from occzoo.results.prediction import Predictions, find_quantity
 from occzoo.results.rows import NewData, Rows
 from occzoo.results.summaries import STATISTICS, describe
-from occzoo.zoo.responses import by_species
-from occzoo.zoo.structure import Quantity
 
 _STEPS = {"left": "out of", "entered": "into", "all": "into"}
 _REMEDIES = {
@@ -40,19 +40,24 @@ def predict_stacked(
     if not isinstance(fits, Mapping) or not fits or not all(isinstance(fit, Fit) for fit in fits.values()):
         raise InputError("predict_stacked takes a dict of fits, such as {'joint': fit, 'plain': other}.")
     found = {
-        name: find_quantity(fit.bound, quantity, species, given, "response") for name, fit in fits.items()
+        name: find_quantity(posterior_of(fit).bound, quantity, species, given, "response")
+        for name, fit in fits.items()
     }
     _require_one_meaning(quantity, {name: _meaning(fits[name], quantity, found[name]) for name in fits})
     shares = pd.Series(compare(fits)["weight"] if weights is None else weights, dtype=float)
     if set(shares.index) != set(fits) or not (shares >= -1e-9).all() or not shares.sum() > 0:
         raise InputError("weights needs a number, 0 or above, for each fit by name.")
-    total = min(len(fit.pooled) for fit in fits.values())
+    total = min(len(posterior_of(fit).pooled) for fit in fits.values())
     counts = (shares.clip(lower=0) / shares.sum() * total).round().astype(int)
     members = []
     for name, fit in fits.items():
         if counts[name]:
-            values = fit.pooled[np.linspace(0, len(fit.pooled) - 1, counts[name]).astype(int)]
-            members.append((fit, Predictions(fit.bound, values[None], found[name], groups=groups)))
+            values = posterior_of(fit).pooled[
+                np.linspace(0, len(posterior_of(fit).pooled) - 1, counts[name]).astype(int)
+            ]
+            members.append(
+                (fit, Predictions(posterior_of(fit).bound, values[None], found[name], groups=groups))
+            )
     lead = members[0][1]
     orders = [_positions(each.quantity, lead.quantity) for _, each in members]
     rows = [each.rows(newdata) for _, each in members]
@@ -60,7 +65,13 @@ def predict_stacked(
         rows = _on_common_rows(rows)
     usable = np.all([each.usable for each in rows], axis=0)
     outside = (
-        np.any([each.outside(fit.covariates) for (fit, _), each in zip(members, rows, strict=True)], axis=0)
+        np.any(
+            [
+                each.outside(posterior_of(fit).covariates)
+                for (fit, _), each in zip(members, rows, strict=True)
+            ],
+            axis=0,
+        )
         if newdata is not None
         else usable
     )
@@ -81,9 +92,9 @@ def predict_stacked(
 
 def _meaning(fit: Fit, name: str, quantity: Quantity) -> dict[str, str]:
     """What the quantity is, aspect by aspect. An aspect that the fit leaves open is left out."""
-    bound, survey, process = fit.bound, fit.survey, fit.model.processes.get(name)
+    bound, survey, process = posterior_of(fit).bound, fit.survey, posterior_of(fit).bound.processes.get(name)
     in_first = quantity.first_season or (process is not None and process.slots == "first")
-    by_visit = any(bound.level(predictor) == "visit" for predictor in quantity.predictors)
+    by_visit = any(bound.layout.level(predictor) == "visit" for predictor in quantity.predictors)
     states = quantity.outputs.get("state")
     meaning = {
         "subject": f"about {(process and process.subject) or ('a visit' if by_visit else 'a site')}",
@@ -95,7 +106,7 @@ def _meaning(fit: Fit, name: str, quantity: Quantity) -> dict[str, str]:
     if all(len(predictor.members) > 1 for predictor in quantity.predictors):
         meaning["company"] = f"an interaction among {listing(sorted(survey.species), len(survey.species))}"
     for who, at_full in at_full_effort(bound, quantity.predictors).items():
-        recorded = ~np.isnan(bound.records((who,)))
+        recorded = ~np.isnan(bound.layout.y((who,)))
         efforts = (
             [survey.full_effort] if at_full else np.unique(by_species(survey, "effort", (who,))[recorded])
         )
@@ -103,8 +114,8 @@ def _meaning(fit: Fit, name: str, quantity: Quantity) -> dict[str, str]:
             f"for an effort of {efforts[0]:.6g}" if len(efforts) == 1 else "for visits of unequal effort"
         )
     for predictor in () if in_first else quantity.predictors:
-        slots, used = fit.model.processes[predictor.process].slots, bound.used(predictor)
-        by_site = bound.frame(predictor)[used].groupby(bound.sites_of_rows(predictor)[used])
+        slots, used = predictor.kind.slots, bound.layout.used(predictor)
+        by_site = bound.layout.frame(predictor)[used].groupby(bound.layout.sites_of_rows(predictor)[used])
         if slots in _STEPS and (by_site.nunique() > 1).any(axis=None):
             meaning["step"] = f"for the step {_STEPS[slots]} a row's season"
     return meaning

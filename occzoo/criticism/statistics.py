@@ -7,8 +7,8 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
-from occzoo.zoo.binding import BoundModel
-from occzoo.zoo.responses import by_species
+from occzoo.model.binding import BoundModel
+from occzoo.observations.responses import by_species
 
 MOST_PERIODS = 6  # longer histories are pooled, or nearly every one would be unique
 MOST_SPECIES_IN_PAIRS = 20
@@ -82,7 +82,10 @@ class Summaries:
 
     def __init__(self, bound: BoundModel, detected: Callable[[np.ndarray], np.ndarray]) -> None:
         survey, self._detected = bound.survey, detected
-        self.species, self._unit = survey.species, np.unique(bound.unit_of_visit, return_inverse=True)[1]
+        self.species, self._unit = (
+            survey.species,
+            np.unique(bound.layout.unit_of_visit, return_inverse=True)[1],
+        )
         visit = survey.visits["visit"].to_numpy()
         occasions = pd.DataFrame({"season": survey.season_index, "visit": visit})
         self._occasion = occasions.groupby(list(occasions)).ngroup().to_numpy()

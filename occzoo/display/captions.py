@@ -3,11 +3,12 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+from occzoo.model.binding import BoundModel
+from occzoo.model.structure import Quantity
 from occzoo.predictors.expressions import level_text
+from occzoo.predictors.processes import Predictor
 from occzoo.results.efforts import at_full_effort
 from occzoo.results.profiles import Profile
-from occzoo.zoo.binding import BoundModel
-from occzoo.zoo.structure import Predictor, Quantity
 
 
 def sentences(*parts: str) -> str:

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from occzoo.display import style
 from occzoo.display.captions import sentences
 from occzoo.errors import InputError, suggestion
-from occzoo.results.fit import Fit
+from occzoo.results.posterior import Posterior
 
 MOST_ROWS = 300
 # For each function that changes a slope's unit: what one unit of it is.
@@ -23,8 +23,8 @@ _UNITS = {
 }
 
 
-def plot_coefficients(fit: Fit, process: str | Sequence[str] | None = None) -> Figure:
-    table = fit.bound.parameters.table
+def plot_coefficients(posterior: Posterior, process: str | Sequence[str] | None = None) -> Figure:
+    table = posterior.bound.parameters.table
     table = table[table["role"].isin(["intercept", "slope"])]
     known = list(table["process"].unique())
     chosen = known if process is None else [process] if isinstance(process, str) else list(process)
@@ -42,7 +42,7 @@ def plot_coefficients(fit: Fit, process: str | Sequence[str] | None = None) -> F
     shades = {term: style.colour(at) for at, term in enumerate(table["name"].unique())}
     for ax, name, rows in zip(axes, chosen, groups, strict=True):
         lowest, low, median, high, highest = np.quantile(
-            fit.pooled[:, rows.index], [0.025, 0.25, 0.5, 0.75, 0.975], 0
+            posterior.pooled[:, rows.index], [0.025, 0.25, 0.5, 0.75, 0.975], 0
         )
         y, colours = np.arange(len(rows)), list(rows["name"].map(shades))
         ax.axvline(0, color=style.GREY, linewidth=0.8, linestyle=":")

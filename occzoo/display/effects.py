@@ -12,13 +12,13 @@ from matplotlib.figure import Figure
 from occzoo.display import style
 from occzoo.display.captions import output_labels, profile_note, sentences, settings_text
 from occzoo.errors import InputError, suggestion
+from occzoo.model.quantities import condition_text
 from occzoo.predictors.expressions import level_text
-from occzoo.results.fit import Fit
+from occzoo.results.posterior import Posterior
 from occzoo.results.prediction import Species, find_quantity, read_given
 from occzoo.results.profiles import Profile
 from occzoo.results.summaries import STATISTICS
 from occzoo.results.typical import spanning, values_by_site
-from occzoo.zoo.quantities import condition_text
 
 _POINTS = 80
 
@@ -31,7 +31,7 @@ class _Curve:
 
 
 def plot_effect(
-    fit: Fit,
+    posterior: Posterior,
     covariate: str,
     quantity: str,
     species: Species,
@@ -40,7 +40,7 @@ def plot_effect(
     ax: Any,
     scale: str = "response",
 ) -> Figure:
-    covariates, at = fit.covariates, dict(at or {})
+    covariates, at = posterior.covariates, dict(at or {})
     for name in [covariate, *at]:
         if name not in covariates:
             raise InputError(f"No formula of this model uses {name!r}. {suggestion(name, covariates)}")
@@ -51,19 +51,19 @@ def plot_effect(
     if not conditions or not all(several.values()):
         raise InputError("An empty list in given= or at= leaves no curve to draw. Leave it out.")
     fixed = {name: value for name, value in at.items() if name not in several}
-    quantities = [find_quantity(fit.bound, quantity, species, each, scale) for each in conditions]
-    observed = values_by_site(fit.bound, (p for each in quantities for p in each.predictors), covariate)
+    quantities = [find_quantity(posterior.bound, quantity, species, each, scale) for each in conditions]
+    observed = values_by_site(posterior.bound, (p for each in quantities for p in each.predictors), covariate)
     levels = covariates[covariate].levels
     grid = levels or spanning(observed, _POINTS)
     curves, profiles = [], []
     for (condition, found), *values in product(zip(conditions, quantities, strict=True), *several.values()):
         varied = dict(zip(several, values, strict=True))
         stated = pd.DataFrame({covariate: grid, **fixed, **varied})
-        profiles.append(profile := Profile(fit.bound, fit.draws.values, found, covariates, stated))
+        profiles.append(profile := Profile(posterior, found, stated))
         parts = [settings_text(varied)]
         if len(conditions) > 1:
             parts.append(
-                condition_text(read_given(condition, fit.survey.species)).removeprefix(", given ")
+                condition_text(read_given(condition, posterior.survey.species)).removeprefix(", given ")
                 or "overall"
             )
         for title, statistics in zip(output_labels(found), profile.statistics().swapaxes(0, 1), strict=True):
@@ -79,7 +79,7 @@ def plot_effect(
     name, _, condition_title = quantities[0].title.partition(", given ")
     note = sentences(
         f"Given {condition_title}." if condition_title and len(conditions) == 1 else "",
-        profile_note(fit.bound, profiles, fixed),
+        profile_note(posterior.bound, profiles, fixed),
     )
     _label(axes, covariate, name, note, own_figure=ax is None)
     return figure

@@ -14,8 +14,9 @@ from matplotlib.figure import Figure
 
 from occzoo.display.coefficients import MOST_ROWS
 from occzoo.display.smooths import smooth_terms
-from occzoo.results.fit import Fit
+from occzoo.results.fit import Fit, posterior_of
 from occzoo.results.prediction import Predictions, find_quantity, quantity_names
+from occzoo.results.trajectories import has_trajectories
 
 MOST_FIGURES = 30
 MAKER = "occzoo"
@@ -45,37 +46,42 @@ def pictures(fit: Fit) -> list[Picture]:
 
 
 def _drawings(fit: Fit) -> Iterator[tuple[str, Callable[[], Figure]]]:
-    if 0 < fit.bound.parameters.table["role"].isin(["intercept", "slope"]).sum() <= MOST_ROWS:
+    posterior = posterior_of(fit)
+    if 0 < posterior.bound.parameters.table["role"].isin(["intercept", "slope"]).sum() <= MOST_ROWS:
         yield "Coefficients", fit.plot_coefficients
-    covariates = fit.covariates
+    covariates = posterior.covariates
     known = all(
-        fit.bound.evaluable_units(each)[fit.bound.surveyed_sites()].all() for each in fit.bound.components
+        posterior.bound.evaluator.evaluable_units(each)[posterior.bound.layout.surveyed_sites()].all()
+        for each in posterior.bound.components
     )
-    if "colonization" in fit.model.quantities and known and len(fit.survey.species) <= _MOST_PANELS:
+    if has_trajectories(posterior.bound) and known and len(fit.survey.species) <= _MOST_PANELS:
         yield "Occupancy by season", fit.plot_trajectory
-    pairs = Counter(p.process for p in fit.bound.predictors.values() if len(p.members) == 2)
+    pairs = Counter(p.process for p in posterior.bound.predictors.values() if len(p.members) == 2)
     for process in (process for process, count in pairs.items() if count > 2):
         yield f"{process.replace('_', ' ').capitalize()}s", partial(fit.plot_interactions, process)
         yield f"{process.replace('_', ' ').capitalize()}s as a network", partial(fit.plot_network, process)
-    for process, rows in fit.bound.parameters.table.query("role == 'governed'").groupby(
+    for process, rows in posterior.bound.parameters.table.query("role == 'governed'").groupby(
         "process", sort=False
     ):
         for term in rows["term"].unique():
             yield f"{process.capitalize()}: {term}, by species", partial(fit.plot_species, term, process)
-    for key, term in smooth_terms(fit):
+    for key, term in smooth_terms(posterior):
         yield (
             f"{' '.join(key).strip().replace('_', ' ').capitalize()}: {term.name}",
             partial(fit.plot_smooth, term.name, *key),
         )
     for quantity, species, given in _effects(fit):
         found = find_quantity(
-            fit.bound, quantity, species, given[0] if isinstance(given, list) else given, "response"
+            posterior.bound, quantity, species, given[0] if isinstance(given, list) else given, "response"
         )
         used = {
             name
-            for names in Predictions(fit.bound, fit.draws.values, found, groups="drop").covariates().values()
+            for names in Predictions(posterior.bound, posterior.draws.values, found, groups="drop")
+            .covariates()
+            .values()
             for name in names
         }
+        used &= {name for predictor in found.predictors for name in predictor.formula.columns}
         used -= {"season"} if found.first_season else set()
         for covariate in (name for name in covariates if name in used and found.n_outputs <= _MOST_PANELS):
             title = (
@@ -87,11 +93,11 @@ def _drawings(fit: Fit) -> Iterator[tuple[str, Callable[[], Figure]]]:
 
 
 def _effects(fit: Fit) -> Iterator[tuple[str, str | None, Any]]:
-    species = fit.survey.species
-    few = 1 < len(species) <= _MOST_SPECIES_BY_STATE and "state" in fit.model.quantities
-    for quantity in quantity_names(fit.bound):
+    posterior, species = posterior_of(fit), fit.survey.species
+    few = 1 < len(species) <= _MOST_SPECIES_BY_STATE and fit.model.state_kind == "presence"
+    for quantity in quantity_names(posterior.bound):
         if quantity in _BY_STATE:
-            if few or len(fit.bound.components[0].state.states) > 2 ** len(species):
+            if few or fit.model.state_kind == "class":
                 yield (
                     quantity,
                     None,
@@ -100,6 +106,6 @@ def _effects(fit: Fit) -> Iterator[tuple[str, str | None, Any]]:
         elif quantity != "richness" or len(species) > 2:
             yield quantity, None, None
         if quantity == "occupancy" and few:
-            for component in fit.bound.components:
+            for component in posterior.bound.components:
                 for name, other in permutations(component.species, 2):
                     yield quantity, name, [{other: True}, {other: False}]

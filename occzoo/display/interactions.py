@@ -9,7 +9,7 @@ from matplotlib.lines import Line2D
 from occzoo.display import style
 from occzoo.display.captions import profile_note, sentences
 from occzoo.errors import InputError
-from occzoo.results.fit import Fit
+from occzoo.results.fit import Fit, posterior_of
 from occzoo.results.interactions import interaction_profile
 
 _CLEAR, _LIKELY = 0.975, 0.9  # the probability of the sign
@@ -27,8 +27,8 @@ def _pairs(fit: Fit, process: str, at: Any) -> tuple[Any, list[str], bool]:
 
 
 def _note(fit: Fit, process: str, at: Any) -> str:
-    profile = interaction_profile(fit.bound, fit.draws.values, process, fit.covariates, at or {})
-    return profile_note(fit.bound, [profile], at or {})
+    profile = interaction_profile(posterior_of(fit), process, at or {})
+    return profile_note(posterior_of(fit).bound, [profile], at or {})
 
 
 def plot_interactions(fit: Fit, process: str, at: Any, ax: Any) -> Figure:

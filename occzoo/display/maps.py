@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from occzoo.display import style
 from occzoo.display.captions import effort_note, output_labels, sentences
 from occzoo.errors import InputError, listing
-from occzoo.results.fit import Fit
+from occzoo.results.fit import Fit, posterior_of
 from occzoo.results.places import aspect, coordinate_names
 from occzoo.results.prediction import Predictions, find_quantity
 from occzoo.results.rasters import is_easting, read_raster
@@ -23,13 +23,19 @@ _MOST_ROWS = 8
 
 def plot_map(fit: Fit, quantity: str, newdata: Any, x: str | None, y: str | None, **options: Any) -> Figure:
     found = find_quantity(
-        fit.bound, quantity, options.get("species"), options.get("given"), options.get("scale", "response")
+        posterior_of(fit).bound,
+        quantity,
+        options.get("species"),
+        options.get("given"),
+        options.get("scale", "response"),
     )
     if found.n_outputs > _MOST_ROWS:
         raise InputError(
             f"That would be {found.n_outputs} maps, and the limit is {_MOST_ROWS}. Choose with species=."
         )
-    predictions = Predictions(fit.bound, fit.draws.values, found, options.get("terms"))
+    predictions = Predictions(
+        posterior_of(fit).bound, posterior_of(fit).draws.values, found, options.get("terms")
+    )
     if isinstance(newdata, str | Path) and Path(newdata).suffix.lower() in (".tif", ".tiff"):
         newdata = read_raster(newdata, x or "x", y or "y")
     if isinstance(newdata, xr.Dataset | xr.DataArray):
@@ -86,7 +92,7 @@ def plot_map(fit: Fit, quantity: str, newdata: Any, x: str | None, y: str | None
     note = sentences(
         "Posterior mean and its uncertainty. Dots are the sites.",
         "Hatched or crossed: outside the fitted range of a covariate." if places["outside"].any() else "",
-        effort_note(fit.bound, found.predictors),
+        effort_note(posterior_of(fit).bound, found.predictors),
     )
     style.caption(figure, note)
     return figure
@@ -111,7 +117,10 @@ def _on_grid(grid: xr.Dataset, x: str | None, y: str | None) -> tuple[pd.DataFra
 def _outside(fit: Fit, table: pd.DataFrame, predictions: Predictions) -> np.ndarray:
     table = fit.survey.complete(table)
     drawn = {name for names in predictions.covariates().values() for name in names if name in table}
-    return np.any([np.zeros(len(table), bool), *(fit.covariates[n].outside(table[n]) for n in drawn)], axis=0)
+    return np.any(
+        [np.zeros(len(table), bool), *(posterior_of(fit).covariates[n].outside(table[n]) for n in drawn)],
+        axis=0,
+    )
 
 
 def _paint(ax: Any, places: pd.DataFrame, values: np.ndarray, colours: dict[str, Any]) -> Any:

@@ -5,10 +5,10 @@ from matplotlib.figure import Figure
 
 from occzoo.display import style
 from occzoo.display.captions import effort_note, output_labels, sentences
+from occzoo.model.binding import BoundModel
+from occzoo.model.simulation import draw_from_prior
 from occzoo.results.prediction import Predictions, find_quantity, quantity_names
 from occzoo.seeds import generator
-from occzoo.zoo.binding import BoundModel
-from occzoo.zoo.simulation import draw_from_prior
 
 _DRAWS, _MOST_ROWS, _MOST_CURVES = 1000, 100, 7
 
@@ -16,7 +16,7 @@ _DRAWS, _MOST_ROWS, _MOST_CURVES = 1000, 100, 7
 def plot_prior(bound: BoundModel, seed: int) -> Figure:
     rng = generator(seed, "prior")
     values = bound.parameters.to_user(draw_from_prior(bound, _DRAWS, rng))[None]
-    names = [name for name in quantity_names(bound) if name in bound.model.processes]
+    names = [name for name in quantity_names(bound) if name in bound.processes]
     quantities = [find_quantity(bound, name, None, None, "response") for name in names]
     figure, axes = style.panels(len(quantities))
     for ax, quantity in zip(axes, quantities, strict=True):

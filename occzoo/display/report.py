@@ -16,7 +16,7 @@ from occzoo import __version__
 from occzoo.display.captions import effort_note, sentences
 from occzoo.errors import OcczooWarning
 from occzoo.files import require_writable, write_file
-from occzoo.results.fit import Fit
+from occzoo.results.fit import Fit, posterior_of
 from occzoo.results.model_sets import Fits
 
 if TYPE_CHECKING:
@@ -65,8 +65,12 @@ def _rows(summary: pd.DataFrame) -> pd.DataFrame:
 
 
 def _meaning(fit: Fit, process: str) -> str:
-    own = (predictor for predictor in fit.bound.predictors.values() if predictor.process == process)
-    return sentences(fit.model.processes[process].meaning, effort_note(fit.bound, own))
+    own = (
+        predictor for predictor in posterior_of(fit).bound.predictors.values() if predictor.process == process
+    )
+    return sentences(
+        posterior_of(fit).bound.processes[process].meaning, effort_note(posterior_of(fit).bound, own)
+    )
 
 
 def _comparison(table: pd.DataFrame | None) -> dict[str, Any]:
@@ -98,6 +102,7 @@ def write_report(
         overwrite,
         title=f"{type(fit.model).__name__} model",
         fit=fit,
+        posterior=posterior_of(fit),
         description=(inspect.getdoc(fit.model) or "").split("\n\n")[0],
         survey_view=Markup(fit.survey._repr_html_()),
         summary=summary,
@@ -106,7 +111,7 @@ def write_report(
         checks=checks,
         check_pictures=[Picture.of("Checks", checks.plot()), Picture.of("Priors alone", fit.plot_prior())],
         prior_driven=driven.drop(columns="prior_driven").reset_index(),
-        loo=importance_sampled(fit),
+        loo=importance_sampled(posterior_of(fit)),
         **_comparison(comparison),
     )
 
@@ -126,7 +131,7 @@ def write_model_set_report(
                 name,
                 fit,
                 _rows(fit.summary()),
-                effort_note(fit.bound, fit.bound.predictors.values()),
+                effort_note(posterior_of(fit).bound, posterior_of(fit).bound.predictors.values()),
                 fit.check(),
             )
             for name in comparison.index
@@ -142,4 +147,9 @@ def checks_view(checks: Any) -> str:
 
 def notebook_view(fit: Fit) -> str:
     template = _templates().get_template("notebook.html")
-    return template.render(title=f"{type(fit.model).__name__} fit", fit=fit, rows=_rows(fit.summary()))
+    return template.render(
+        title=f"{type(fit.model).__name__} fit",
+        fit=fit,
+        sampling=posterior_of(fit).sampling,
+        rows=_rows(fit.summary()),
+    )

@@ -12,25 +12,27 @@ from occzoo.display import style
 from occzoo.errors import InputError, listing
 from occzoo.predictors.fields import Field
 from occzoo.predictors.priors import same_term
+from occzoo.predictors.processes import Key
 from occzoo.predictors.smooths import Smooth
 from occzoo.predictors.syntax import names, parse
-from occzoo.results.fit import Fit
+from occzoo.results.posterior import Posterior
 from occzoo.results.summaries import STATISTICS, describe
 from occzoo.results.typical import spanning
-from occzoo.zoo.structure import Key
 
 _TOO_FAR = 0.12  # of the plot's side: a surface is left blank farther than this from any site
 
 
-def smooth_terms(fit: Fit) -> list[tuple[Key, Smooth | Field]]:
-    terms = fit.bound.parameters.terms()
+def smooth_terms(posterior: Posterior) -> list[tuple[Key, Smooth | Field]]:
+    terms = posterior.bound.parameters.terms()
     return [
         ((block.process, block.species), term) for block, term, _ in terms if isinstance(term, Smooth | Field)
     ]
 
 
-def plot_smooths(fit: Fit, term: str | None, process: str | None, species: str | None, ax: Any) -> Figure:
-    known = smooth_terms(fit)
+def plot_smooths(
+    posterior: Posterior, term: str | None, process: str | None, species: str | None, ax: Any
+) -> Figure:
+    known = smooth_terms(posterior)
     chosen = [
         (key, each)
         for key, each in known
@@ -52,11 +54,13 @@ def plot_smooths(fit: Fit, term: str | None, process: str | None, species: str |
     for at, (panel, (key, each)) in enumerate(zip(axes, chosen, strict=True)):
         title = ": ".join(filter(None, key)).replace("_", " ")
         if style.overlaid(axes):
-            _draw(panel, fit, key, each, style.colour(at), style.literal(f"{title}, {each.name}"), not at)
+            _draw(
+                panel, posterior, key, each, style.colour(at), style.literal(f"{title}, {each.name}"), not at
+            )
             panel.set_ylabel("Term, on the link scale")
             panel.legend(frameon=False, fontsize=8)
         else:
-            _draw(panel, fit, key, each, style.colour(0))
+            _draw(panel, posterior, key, each, style.colour(0))
             panel.set_title(style.literal(title, 36), fontsize=10)
     if ax is None:
         style.caption(
@@ -70,10 +74,18 @@ def _columns(term: Smooth | Field) -> tuple[str, ...]:
 
 
 def _draw(
-    ax: Any, fit: Fit, key: Key, term: Smooth | Field, shade: str, label: str = "", rug: bool = True
+    ax: Any,
+    posterior: Posterior,
+    key: Key,
+    term: Smooth | Field,
+    shade: str,
+    label: str = "",
+    rug: bool = True,
 ) -> None:
-    bound, predictor = fit.bound, fit.bound.predictors[key]
-    frame = bound.frame(predictor).set_axis(bound.sites_of_rows(predictor))[bound.used(predictor)]
+    bound, predictor = posterior.bound, posterior.bound.predictors[key]
+    frame = bound.layout.frame(predictor).set_axis(bound.layout.sites_of_rows(predictor))[
+        bound.layout.used(predictor)
+    ]
     weight = term.weight(frame) if isinstance(term, Smooth) else np.ones(len(frame))
     frame, weight = frame[weight != 0], weight[weight != 0]
     columns = list(_columns(term))
@@ -83,7 +95,7 @@ def _draw(
     at = int(np.argmax(np.abs(weight)))
     rows = frame.iloc[[at] * int(np.prod([len(grid) for grid in grids]))].reset_index(drop=True)
     rows[columns] = pd.DataFrame(product(*grids), columns=columns)
-    draws = bound.designs[key].evaluate(rows, fit.pooled[:, bound.parameters.slices[key]], [term.name])
+    draws = bound.evaluator.at(predictor, rows, posterior.pooled, [term.name])
     if isinstance(term, Smooth):  # a varying coefficient is shown for one unit of its `by`
         draws /= term.weight(rows)
     table = pd.DataFrame(describe(draws), columns=list(STATISTICS))

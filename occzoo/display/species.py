@@ -10,7 +10,7 @@ from occzoo.display import style
 from occzoo.display.captions import output_labels, profile_note
 from occzoo.errors import InputError, suggestion
 from occzoo.predictors.priors import same_term
-from occzoo.results.fit import Fit
+from occzoo.results.posterior import Posterior
 from occzoo.results.prediction import find_quantity
 from occzoo.results.profiles import Profile
 from occzoo.results.summaries import STATISTICS, describe
@@ -19,16 +19,16 @@ from occzoo.results.typical import spanning, values_by_site
 _MOST_NAMED = 14
 
 
-def plot_community(fit: Fit, covariate: str, quantity: str, ax: Any) -> Figure:
-    covariates = fit.covariates
+def plot_community(posterior: Posterior, covariate: str, quantity: str, ax: Any) -> Figure:
+    covariates = posterior.covariates
     if covariate not in covariates or covariates[covariate].levels:
         known = (name for name, each in covariates.items() if not each.levels)
         raise InputError(
             f"{covariate!r} is not a numeric covariate of this model. {suggestion(covariate, known)}"
         )
-    found = find_quantity(fit.bound, quantity, None, None, "response")
-    grid = spanning(values_by_site(fit.bound, found.predictors, covariate), 50)
-    profile = Profile(fit.bound, fit.draws.values, found, covariates, pd.DataFrame({covariate: grid}))
+    found = find_quantity(posterior.bound, quantity, None, None, "response")
+    grid = spanning(values_by_site(posterior.bound, found.predictors, covariate), 50)
+    profile = Profile(posterior, found, pd.DataFrame({covariate: grid}))
     chunks = [(draws.mean(axis=0), describe(draws.mean(axis=2))) for draws in profile.chunks()]
     curves, average = (np.concatenate(each) for each in zip(*chunks, strict=True))
     figure, (panel,) = style.panels(1, ax, size=(6.4, 3.8))
@@ -50,21 +50,23 @@ def plot_community(fit: Fit, covariate: str, quantity: str, ax: Any) -> Figure:
     )
     panel.margins(x=0)
     panel.legend(frameon=False, fontsize=8, loc="center left", bbox_to_anchor=(1, 0.5))
-    note = profile_note(fit.bound, [profile], {})
+    note = profile_note(posterior.bound, [profile], {})
     style.explain(
         panel, "Each species' posterior mean, and their average with its 95% interval.", note, ax is None
     )
     return figure
 
 
-def plot_species(fit: Fit, term: str, process: str, ax: Any) -> Figure:
-    table = fit.bound.parameters.table
-    table = table[(table["process"] == process) & fit.bound.parameters.shown]
+def plot_species(posterior: Posterior, term: str, process: str, ax: Any) -> Figure:
+    table = posterior.bound.parameters.table
+    table = table[(table["process"] == process) & posterior.bound.parameters.shown]
     rows = table[[same_term(term, label) for label in table["term"]]]
     if rows.empty:
         raise InputError(f"{process!r} has no coefficient {term!r}. {suggestion(term, table['term'])}")
-    estimates = pd.DataFrame(describe(fit.pooled[:, rows.index]), rows["species"], list(STATISTICS))
-    shared = estimates[~estimates.index.isin([key for name, key in fit.bound.predictors if name == process])]
+    estimates = pd.DataFrame(describe(posterior.pooled[:, rows.index]), rows["species"], list(STATISTICS))
+    shared = estimates[
+        ~estimates.index.isin([key for name, key in posterior.bound.predictors if name == process])
+    ]
     estimates = estimates.drop(shared.index).sort_values("mean")
     figure, (panel,) = style.panels(1, ax, size=(5, min(0.2 * len(estimates) + 0.8, 14)))
     for _, row in shared.iterrows():

@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from occzoo.display import style
-from occzoo.results.fit import Fit
+from occzoo.results.fit import Fit, posterior_of
 from occzoo.results.trajectories import MEASURES
 
 
@@ -33,11 +33,11 @@ def plot_trajectory(
         for rows in smoothed:
             style.whiskers(panel, x, rows, shades[1], labels[1])
         if measure == "occupancy":
-            y, units = survey.y[:, survey.species.index(name)], (fit.bound.n_sites, fit.bound.n_slots)
-            seen, visited = (
-                np.bincount(fit.bound.unit_of_visit, each, np.prod(units)).reshape(units) > 0
-                for each in (y > 0, y >= 0)
+            bound, own = posterior_of(fit).bound, survey.species.index(name)
+            seen = bound.layout.any_by_unit(
+                bound.observation.response.detections(survey)(survey.y)[:, own] > 0
             )
+            visited = bound.layout.any_by_unit(~np.isnan(survey.y[:, own]))
             naive = seen.sum(axis=0) / np.where(visited.any(axis=0), visited.sum(axis=0), np.nan)
             panel.plot(naive, "x", color=shades[2], markersize=4, label=labels[2])
         if forecast and not (overlaid and at):

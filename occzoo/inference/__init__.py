@@ -1,1 +1,1 @@
-"""Sampling, its diagnostics, and the PyMC graph."""
+"""Sampling, and its diagnostics."""

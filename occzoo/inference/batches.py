@@ -18,9 +18,10 @@ import numpy as np
 from occzoo.errors import InputError, listing, warn
 from occzoo.files import replacing
 from occzoo.inference.settings import Settings, available_cores
+from occzoo.model.binding import BoundModel
 from occzoo.predictors.encoding import encode
 from occzoo.progress import progress
-from occzoo.zoo.binding import BoundModel
+from occzoo.zoo.catalogue import describe
 
 Arrays = dict[str, np.ndarray]
 
@@ -39,11 +40,12 @@ class Task:
         arrays: list[np.ndarray] = []
         settings = asdict(replace(self.settings, cores=None))
         model, survey = self.bound.model, self.bound.survey.to_state()
+        terms = [term for design in self.bound.designs.values() for term in design.terms]
         parts = [
             self.work.__module__,
             self.work.__qualname__,
-            _class_digest(type(model)),
-            model.settings(),
+            [_class_digest(type(part)) for part in (model, self.bound.observation, *terms)],
+            describe(model),
             survey,
             list(self.bound.designs.values()),  # a loaded fit brings its own, and its own priors
             self.bound.parameters.defaults,

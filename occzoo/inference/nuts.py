@@ -8,10 +8,13 @@ import numpy as np
 
 from occzoo.errors import InputError
 from occzoo.inference.settings import Settings
-from occzoo.likelihood.entry import Function, evaluate, store_draw
+from occzoo.model.binding import BoundModel
+from occzoo.model.coefficients import Coefficients
+from occzoo.model.free_variables import free_variables
+from occzoo.model.other_priors import starting_coordinate
 from occzoo.predictors.parameters import Parameters
 from occzoo.predictors.priors import Family
-from occzoo.zoo.binding import BoundModel
+from occzoo.runtime.entry import Function, evaluate, store_draw
 
 _STATISTICS = (
     "diverging",
@@ -49,20 +52,26 @@ def from_kernels(density: Function, bound: BoundModel) -> Any:
     )
 
 
-def from_graph(bound: BoundModel) -> Any:
-    """For priors that only PyMC knows."""
+def from_graph(bound: BoundModel, coefficients: Coefficients) -> tuple[Any, np.ndarray]:
+    """The compiled graph, centred as the `coefficients` are, and the parameter that each coordinate stands for."""
     import nutpie
+    import pymc as pm
 
-    from occzoo.inference.graph import build_graph
+    from occzoo.model.graph import build_graph
 
-    return nutpie.compile_pymc_model(build_graph(bound), var_names=["coefficients"])
+    scaling = coefficients.hierarchy.scaling
+    with pm.Model(model=None) as graph:
+        build_graph(bound, centring=(scaling.centring, scaling.anchoring))
+    at = {each.name: each.at for each in free_variables(bound.parameters)}
+    order = np.concatenate([at[variable.name] for variable in graph.free_RVs])
+    return nutpie.compile_pymc_model(graph, var_names=["coefficients"]), order
 
 
 def _reach(bound: BoundModel) -> np.ndarray:
     """How far from 0 each coefficient may start: little, where its column has values far out."""
     reach = np.ones(len(bound.parameters))
     for key, predictor in bound.predictors.items():
-        for columns in bound.columns(predictor):
+        for columns in bound.evaluator.columns(predictor)[0][0]:
             largest = np.abs(columns.values).max(axis=0, initial=0)
             reach[bound.parameters.slices[key].start + columns.at] = 3 / np.maximum(largest, 3)
     return reach
@@ -78,8 +87,12 @@ def _start(parameters: Parameters, reach: np.ndarray, seed: int) -> np.ndarray:
                 subjects[assigned.at], form.location - 2 * form.scale, form.location + 2 * form.scale
             )
     position = parameters.position_of(subjects[None])[0]
-    for order in parameters.orders:
-        position[order.low] = np.log(max(position[order.at[0]] - position[order.low], 0.5))
+    for order in parameters.gaps:
+        # Species start scattered about their community, and a wide gap keeps them in order too.
+        least = 4.0 if "governed" in parameters.roles else 0.5
+        position[order.low] = np.log(max(position[order.at[0]] - position[order.low], least))
+    for assigned in parameters.without_kernel:
+        position[assigned.at] = starting_coordinate(assigned, subjects[assigned.at])
     return position
 
 

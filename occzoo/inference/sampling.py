@@ -1,7 +1,7 @@
 """From a bound model to its draws, with the short runs that prepare the real one."""
 
 from contextlib import nullcontext
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -9,13 +9,14 @@ from threadpoolctl import threadpool_limits
 
 from occzoo.inference import modes, nuts
 from occzoo.inference.settings import Settings
-from occzoo.likelihood.coefficients import Coefficients
-from occzoo.likelihood.entry import Function
-from occzoo.likelihood.program import Step
-from occzoo.likelihood.teams import Team
+from occzoo.model.binding import BoundModel
+from occzoo.model.coefficients import Coefficients
+from occzoo.model.estimable import require_possible
+from occzoo.model.truncation import FOR_SAMPLING, covering, require_covered
 from occzoo.predictors.parameters import Parameters
-from occzoo.zoo.binding import BoundModel
-from occzoo.zoo.truncation import FOR_SAMPLING, covering, require_covered
+from occzoo.runtime.entry import Function
+from occzoo.runtime.program import Step
+from occzoo.runtime.teams import Team
 
 # Funnels open in the tail of small scales, which a short run hardly visits: so centre less than it suggests.
 _CAUTION = 0.7
@@ -28,6 +29,8 @@ class Draws:
     values: np.ndarray  # chain by draw by parameter, in the user's units
     statistics: dict[str, np.ndarray]  # chain by draw, under nutpie's names
     settings: Settings
+    # The other variables of a user's PyMC model, by name: their dimensions, values and coordinates.
+    others: dict[str, Any] = field(default_factory=dict)
 
 
 def sample(bound: BoundModel, settings: Settings, progressbar: bool = False) -> Draws:
@@ -64,14 +67,16 @@ def _sample_until_covered(
 
 def _sample(bound: BoundModel, settings: Settings, progressbar: bool) -> Draws:
     parameters, coefficients = bound.parameters, bound.likelihood.coefficients
-    if not all(assigned.standard for assigned in parameters.priors):
-        compiled = nuts.from_graph(bound)
-        unknown = np.full(compiled.n_dim, "")  # the graph orders its coordinates in its own way
-        return Draws(*_run(bound, compiled, "coefficients", unknown, settings, progressbar), settings)
+    require_possible(bound)
     if parameters.is_effect.any():
         coefficients = _tune_centring(bound, coefficients, settings)
+    if settings.engine == "pymc":
+        compiled, order = nuts.from_graph(bound, coefficients)
+        return Draws(
+            *_run(bound, compiled, "coefficients", parameters.roles[order], settings, progressbar), settings
+        )
     positions, statistics = _positions(bound, coefficients, settings, progressbar)
-    working = coefficients.unfold(positions.reshape(-1, len(parameters)), gaps=True)
+    working = coefficients.unfold(positions.reshape(-1, len(parameters)), sampled=True)
     return Draws(parameters.to_user(working).reshape(positions.shape), statistics, settings)
 
 
@@ -88,7 +93,7 @@ def _positions(
 def _run(
     bound: BoundModel, compiled: Any, variable: str, roles: np.ndarray, settings: Settings, progressbar: bool
 ) -> tuple[np.ndarray, dict[str, np.ndarray]]:
-    if not bound.model.has_several_modes:
+    if not bound.has_several_modes:
         return nuts.run(compiled, variable, settings, progressbar)
     held = np.isin(roles, ("scale", "local", "range", "correlation"))
     return modes.run(compiled, variable, settings, progressbar, held, ~held & (roles != "effect"))
@@ -96,7 +101,7 @@ def _run(
 
 def _pilot(settings: Settings) -> Settings:
     short: dict[str, Any] = {"chains": 2, "tune": 150, "draws": 100, "min_treedepth": 0, "max_treedepth": 7}
-    return replace(settings, target_accept=0.8, adaptation="diag", **short)
+    return replace(settings, target_accept=0.8, adaptation="diag", engine="auto", **short)
 
 
 def _tune_centring(bound: BoundModel, coefficients: Coefficients, settings: Settings) -> Coefficients:
@@ -105,9 +110,12 @@ def _tune_centring(bound: BoundModel, coefficients: Coefficients, settings: Sett
     An effect that the data pin down is best sampled as it is, and one that the prior rules as a standard
     deviate. The wrong choice makes a funnel. We take the one whose draws are nearest to a normal.
     """
-    at = coefficients.hierarchy.effects.at
+    at = coefficients.hierarchy.scaling.at
     positions = _positions(bound, coefficients, _pilot(settings))[0].reshape(-1, len(bound.parameters))
-    log_sd, anchors = coefficients.log_spreads(positions), coefficients.anchors(positions)
+    log_sd, anchors = (
+        coefficients.log_spreads(positions, sampled=True),
+        coefficients.anchors(positions, sampled=True),
+    )
     anchors -= anchors.mean(axis=0)
 
     def unexplained(centring: np.ndarray | float) -> tuple[np.ndarray, np.ndarray]:

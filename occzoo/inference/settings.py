@@ -5,7 +5,7 @@ import secrets
 from dataclasses import dataclass, fields
 from numbers import Integral, Real
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, TypedDict
 
 import psutil
 
@@ -19,6 +19,16 @@ _CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
 _RANGES = {"draws": (4, 10**7), "tune": (10, 10**7), "chains": (1, 256), "cores": (1, 4096)}
 _RANGES |= {"seed": (0, 2**63 - 1), "min_treedepth": (0, 20), "max_treedepth": (1, 20)}
 _ADAPTATIONS = ("diag", "draw_diag", "low_rank")
+
+type Engine = Literal["auto", "pymc"]
+ENGINES = ("auto", "pymc")
+
+
+class SamplerOptions(TypedDict, total=False):
+    target_accept: float
+    min_treedepth: int
+    max_treedepth: int
+    adaptation: Literal["diag", "draw_diag", "low_rank"]
 
 
 def available_cores() -> int:
@@ -50,6 +60,8 @@ class Settings:
     min_treedepth: int | None = None
     max_treedepth: int = 10
     adaptation: str | None = None
+    # Draws from `from_pymc` are "outside"; or "extended", if their model had more than occzoo could sample again.
+    engine: str = "auto"
 
     @classmethod
     def read(cls, **options: Any) -> "Settings":
@@ -70,6 +82,8 @@ class Settings:
             raise InputError(
                 f"adaptation must be one of {listing(_ADAPTATIONS)}, not {options['adaptation']!r}."
             )
+        if options.get("engine", "auto") not in ENGINES:
+            raise InputError(f"engine must be one of {listing(ENGINES)}, not {options['engine']!r}.")
         options.setdefault("seed", secrets.randbits(32))
         return cls(**options)
 

@@ -1,13 +1,13 @@
 """The default priors of one predictor's parameters, in working units."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from occzoo.predictors.design import Design
 from occzoo.predictors.priors import Prior
 from occzoo.predictors.smooths import Smooth
+from occzoo.tensors import Tensor
 
 
 @dataclass(frozen=True)
@@ -18,8 +18,11 @@ class Ordering:
     at: np.ndarray
     weights: np.ndarray
 
-    def holds(self, working: Any) -> Any:
-        return working[..., self.low] <= working[..., self.at] @ self.weights
+    def slack(self, working: Tensor) -> Tensor:
+        return working[..., self.at] @ self.weights - working[..., self.low]
+
+    def holds(self, working: Tensor) -> Tensor:
+        return self.slack(working) >= 0
 
 
 @dataclass(frozen=True)

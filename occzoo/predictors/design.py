@@ -15,9 +15,10 @@ from occzoo.errors import InputError
 from occzoo.predictors.conditioning import bulk_weights
 from occzoo.predictors.fields import Field
 from occzoo.predictors.fixed import Fixed
-from occzoo.predictors.formula import Formula
+from occzoo.predictors.formula import SPECIAL_FUNCTIONS, Formula, read_formula
 from occzoo.predictors.groups import Group, same_partition
 from occzoo.predictors.offsets import Offset
+from occzoo.predictors.outside import outside_terms
 from occzoo.predictors.smooths import Smooth
 from occzoo.predictors.syntax import Call, Operation, names, parse
 from occzoo.predictors.terms import Columns, Parameter, Term
@@ -45,6 +46,8 @@ class Design:
                     fixed.offset_centre += offset.centre
                 case Call("gp"):
                     terms.append(Field.learn(node, frame[used]))
+                case Call(function) if function not in SPECIAL_FUNCTIONS:
+                    terms.append(outside_terms()[function].called(node, frame[used]))
                 case Call():
                     terms += Smooth.learn(node, frame[used], unpenalised)
                 case Operation():
@@ -54,6 +57,12 @@ class Design:
             if count > 1:
                 raise InputError(f"Two terms or columns would both have the coefficient {text!r}. Keep one.")
         return design.measured(frame[used])
+
+    @classmethod
+    def of_one(cls, term: Term) -> "Design":
+        """For a term that belongs to no formula."""
+        nothing = Fixed.learn(read_formula("~ 0"), pd.DataFrame(index=[0]), np.ones(1, dtype=bool))
+        return cls(term.name, [nothing, term])
 
     def measured(self, frame: pd.DataFrame) -> "Design":
         """The design with its slopes' covariance over these rows, if it has several that could be correlated."""

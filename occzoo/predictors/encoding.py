@@ -1,4 +1,4 @@
-"""Nested plain data as JSON plus numeric arrays. Only listed classes are ever rebuilt."""
+"""Nested plain data as JSON plus numeric arrays. Only listed and registered classes are ever rebuilt."""
 
 from collections.abc import Callable
 from dataclasses import fields
@@ -6,6 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from occzoo.errors import InputError
+from occzoo.predictors.added import Added
 from occzoo.predictors.defaults import Defaults, Ordering
 from occzoo.predictors.design import Design
 from occzoo.predictors.expressions import Variables
@@ -13,10 +15,12 @@ from occzoo.predictors.fields import Field
 from occzoo.predictors.fixed import Contrast, Fixed
 from occzoo.predictors.groups import Group
 from occzoo.predictors.offsets import Offset
+from occzoo.predictors.outside import Term
 from occzoo.predictors.pooling import Horseshoe, Pooling
 from occzoo.predictors.priors import Prior
 from occzoo.predictors.smooths import Smooth
 from occzoo.predictors.splines import Cubic, Radial, Tensor
+from occzoo.registry import outside_class, outside_name
 
 type Upgrade = Callable[[str, dict[str, Any]], dict[str, Any]]  # a class's name and saved fields to today's
 
@@ -39,6 +43,7 @@ _CLASSES = {
         Tensor,
         Pooling,
         Horseshoe,
+        Added,
     )
 }
 
@@ -59,10 +64,13 @@ def encode(value: Any, arrays: list[np.ndarray]) -> Any:
             return {"array": [len(arrays) - 1, value.dtype.name, value.shape]}
         case Prior():
             return {"prior": [value.name, value.on, value.parameters]}
-    if _CLASSES.get(type(value).__name__) is not type(value):
-        raise TypeError(f"a {type(value).__name__} cannot be saved")
+    name = outside_name(type(value)) if isinstance(value, Term) else type(value).__name__
+    if not isinstance(value, Term) and _CLASSES.get(name) is not type(value):
+        raise InputError(
+            f"A {name} cannot be saved. Keep to numbers, text, NumPy arrays, and lists and dicts of them."
+        )
     own = {field.name: getattr(value, field.name) for field in fields(value)}
-    return {"object": [type(value).__name__, encode(own, arrays)]}
+    return {"object": [name, encode(own, arrays)]}
 
 
 def decode(value: Any, arrays: list[np.ndarray], upgrade: Upgrade) -> Any:
@@ -76,5 +84,7 @@ def decode(value: Any, arrays: list[np.ndarray], upgrade: Upgrade) -> Any:
         case {"prior": [name, on, parameters]}:
             return Prior(name, on, **parameters)
         case {"object": [name, own]}:
-            return _CLASSES[name](**upgrade(name, decode(own, arrays, upgrade)))
+            return (outside_class(name, Term) or _CLASSES[name])(
+                **upgrade(name, decode(own, arrays, upgrade))
+            )
     return value

@@ -1,6 +1,7 @@
 """gp(): a Matern 3/2 field, by the Hilbert-space approximation that PyMC uses (Riutort-Mayol et al. 2023)."""
 
 import math
+from collections.abc import Collection
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,7 +12,8 @@ from occzoo.predictors.expressions import Variables
 from occzoo.predictors.priors import Prior
 from occzoo.predictors.smooth_options import Options
 from occzoo.predictors.syntax import Call, names, parse
-from occzoo.predictors.terms import Columns, Parameter, Rule, Spread, Term
+from occzoo.predictors.terms import Columns, Effects, Parameter, Rule, Shortcut, Term
+from occzoo.tensors import Tensor
 
 MOST_WAVES = 60
 # Lengths are in units of half the data's longest side.
@@ -36,8 +38,6 @@ class Field(Term):
 
     @classmethod
     def learn(cls, call: Call, frame: pd.DataFrame) -> "Field":
-        from pymc.gp.hsgp_approx import calc_eigenvalues
-
         options, variables = Options(call), Variables()
         points, (k,) = options.points(variables, frame), options.sizes(24)
         low, high = points.min(axis=0), points.max(axis=0)
@@ -45,7 +45,8 @@ class Field(Term):
             raise options.fault(f"k can be at most {MOST_WAVES}, and three distinct locations are needed")
         unit = float((high - low).max() / 2)
         half_widths = (high - low) / 2 / unit + _MARGIN
-        frequencies = np.sqrt(calc_eigenvalues(half_widths, [k] * len(half_widths)))
+        orders = np.meshgrid(*[np.arange(1, k + 1)] * len(half_widths))
+        frequencies = np.pi * np.column_stack([each.ravel() for each in orders]) / (2 * half_widths)
         # The same finest detail in every direction.
         frequencies = frequencies[np.linalg.norm(frequencies, axis=1) < np.pi * (k + 0.5) / 2 / (1 + _MARGIN)]
         covariates = [str(node) for node in call.arguments]
@@ -70,17 +71,30 @@ class Field(Term):
             ),
         ]
 
-    def spreads(self) -> list[Spread]:
+    def effects(self) -> Effects:
+        return Effects(2 + np.arange(len(self.frequencies)))
+
+    def effect_sds(self, scalars: Tensor) -> Tensor:
+        """The root of the spectral density at each wave's frequency, as in `pm.gp.HSGP.prior_linearized`."""
+        import pymc as pm
+        import pytensor.tensor as pt
+
+        def root_density(length: Tensor) -> Tensor:
+            covariance = pm.gp.cov.Matern32(len(self.covariates), ls=length)
+            return pt.sqrt(covariance.power_spectral_density(self.frequencies))
+
+        return scalars[:, 0, None] * pt.vectorize(root_density, "()->(n)")(scalars[:, 1] / 2)
+
+    def shortcut(self) -> Shortcut:
         # The spectral density is sd^2 C range^-3 (12 / range^2 + frequency^2)^-exponent.
         d = len(self.covariates)
         exponent = 1.5 + d / 2
         constant = (4 * math.pi) ** (d / 2) * math.gamma(exponent) / math.gamma(1.5) * 12**1.5
         squares = (self.frequencies**2).sum(axis=1)
-        return [
-            Spread(
-                Rule.MATERN, 2 + np.arange(len(squares)), 0, 1, math.log(constant) / 2, squares, exponent / 2
-            )
-        ]
+        return Shortcut(Rule.MATERN, 0, 1, math.log(constant) / 2, squares, exponent / 2)
+
+    def surface(self, along: Collection[str]) -> list[str]:
+        return self.inputs()[self.name]
 
     def columns(self, frame: pd.DataFrame) -> Columns:
         # Beyond the box the waves would mirror the field; at its wall they vanish.

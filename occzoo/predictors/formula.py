@@ -5,6 +5,7 @@ from functools import lru_cache
 
 from occzoo.errors import InputError
 from occzoo.predictors.expressions import check_functions
+from occzoo.predictors.outside import outside_terms
 from occzoo.predictors.syntax import Call, Constant, Node, Operation, names, parse
 
 MOST_TERMS = 300
@@ -61,7 +62,7 @@ def _without_options(node: Node) -> Node:
 def _is_special(node: Node) -> bool:
     if isinstance(node, Operation):
         return node.operator in ("|", "||")
-    return isinstance(node, Call) and node.function in SPECIAL_FUNCTIONS
+    return isinstance(node, Call) and node.function in (*SPECIAL_FUNCTIONS, *outside_terms())
 
 
 class _Algebra:

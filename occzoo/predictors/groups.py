@@ -12,7 +12,8 @@ from occzoo.predictors.fixed import Fixed
 from occzoo.predictors.formula import expand
 from occzoo.predictors.priors import Prior
 from occzoo.predictors.syntax import Operation, label, names, parse
-from occzoo.predictors.terms import Columns, Correlated, Parameter, Rule, Spread, Term
+from occzoo.predictors.terms import Columns, Correlated, Effects, Parameter, Rule, Shortcut, Term
+from occzoo.tensors import Tensor
 
 MOST_VARYING = 10
 SCALE_PRIOR = Prior("HalfNormal", sigma=1)
@@ -153,25 +154,26 @@ class Group(Term):
         return dict(enumerate(self.means, self._first_effect))
 
     def derived(self, working: np.ndarray) -> dict[str, np.ndarray]:
-        n = len(self.varying.labels)
-        mixing = np.tile(np.eye(n), (len(working), 1, 1))
-        for (k, m), partial in zip(self._pairs(), working.T[n:], strict=False):
-            mixing[:, k, m] = mixing[:, k, k] * partial
-            mixing[:, k, k] *= np.sqrt(1 - partial**2)
-        spreads = self.varying.other_spreads(working, mixing)
+        block = self.correlations()
+        spreads = self.varying.other_spreads(working, block.factor(working) if block else None)
         return {f"{self._stem(text)}.sd": values for text, values in spreads.items()}
 
-    def spreads(self) -> list[Spread]:
-        at = self._first_effect + np.arange(len(self.varying.labels) * len(self.levels))
-        scale = np.repeat(self.varying.contrast_of, len(self.levels))
-        return [
-            Spread(
-                Rule.SCALED, at, scale, anchor=(self.overlap, np.arange(self.overlap.shape[1]) - self.start)
-            )
-        ]
+    @property
+    def _scale_of(self) -> np.ndarray:
+        return np.repeat(self.varying.contrast_of, len(self.levels))
 
-    def correlations(self) -> list[Correlated]:
-        return [Correlated(0, len(self.varying.labels), len(self.levels))] if self._pairs() else []
+    def effects(self) -> Effects:
+        at = self._first_effect + np.arange(len(self.varying.labels) * len(self.levels))
+        return Effects(at, (self.overlap, np.arange(self.overlap.shape[1]) - self.start))
+
+    def effect_sds(self, scalars: Tensor) -> Tensor:
+        return scalars[:, self._scale_of]
+
+    def shortcut(self) -> Shortcut:
+        return Shortcut(Rule.SCALED, self._scale_of)
+
+    def correlations(self) -> Correlated | None:
+        return Correlated(len(self.varying.labels), len(self.levels)) if self._pairs() else None
 
     def columns(self, frame: pd.DataFrame) -> Columns:
         codes = self.codes(frame)

@@ -1,11 +1,12 @@
 """Student t priors on several coefficients at once, which do not depend on how those were coded."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
+from occzoo import tensors as pt
 from occzoo.predictors.priors import Prior
+from occzoo.tensors import Tensor
 
 _METROPOLIS_STEPS = 400
 
@@ -34,11 +35,11 @@ class JointPrior:
         """The deviations are one more than the coefficients, so each counts a little less than whole."""
         return (self.prior.parameters["nu"] + self.rows_a_tail) / 2 * len(self.at) / len(self.rows)
 
-    def log_density(self, values: Any, arrays: Any = np) -> Any:
-        """Apart from a constant, of coefficients along the last axis. `arrays` is NumPy or PyTensor."""
+    def log_density(self, values: Tensor) -> Tensor:
+        """Apart from a constant, of coefficients along the last axis."""
         squares = (values @ self.rows.T) ** 2
         tails = squares.sum(axis=-1, keepdims=True) if self.levels is None else squares
-        return -self.power * arrays.log1p(tails).sum(axis=-1)
+        return -self.power * pt.log1p(tails).sum(axis=-1)
 
     def draw(self, n: int, rng: np.random.Generator) -> np.ndarray:
         nu, sigma = (self.prior.parameters[key] for key in ("nu", "sigma"))

@@ -19,6 +19,7 @@ from occzoo.predictors.defaults import Defaults, Ordering, default_priors
 from occzoo.predictors.design import Design
 from occzoo.predictors.joint_priors import JointPrior
 from occzoo.predictors.priors import Prior, Standard, Support, specificity
+from occzoo.predictors.processes import Key
 from occzoo.predictors.terms import Term
 
 LABEL_NAMES = ("process", "species", "term")
@@ -64,15 +65,38 @@ class Assigned:
         return form if form and form.support == self.support else None
 
 
+@dataclass(frozen=True)
+class Spreading:
+    """A term that has effects, with each place where it stands: species may share one."""
+
+    term: Term
+    n_scalars: int
+    starts: list[int]
+    places: list[np.ndarray]  # of its effects among all
+
+    @property
+    def scalars(self) -> np.ndarray:
+        """Their positions, a row a place."""
+        return np.add.outer(self.starts, np.arange(self.n_scalars))
+
+
+@dataclass(frozen=True)
+class AllEffects:
+    at: np.ndarray
+    is_mean: np.ndarray
+    anchor: sparse.csr_array  # effect by parameter
+    terms: list[Spreading]
+
+
 class Parameters:
     def __init__(
         self,
         blocks: Sequence[Block],
         priors: Mapping[str, Prior],
-        ordered: Sequence[tuple[str, str]] = (),
+        ordered: Sequence[tuple[Key, Key]] = (),
         defaults: Defaults | None = None,
     ) -> None:
-        """`ordered` has pairs of processes whose predictors, at the average row, are in that order."""
+        """`ordered` has pairs of blocks whose predictors, at the average row, are in that order."""
         self.blocks = list(blocks)
         self.slices: dict[tuple[str, str], slice] = {}
         rows: list[tuple[str, ...]] = []
@@ -86,7 +110,8 @@ class Parameters:
         self.labels = label_index(self.table[list(LABEL_NAMES)])
         self.roles = self.table["role"].to_numpy()
         self.is_effect = np.isin(self.roles, ("effect", "governed"))  # a simulation can draw it
-        self.shown = ~np.isin(self.roles, ("effect", "local"))  # in summaries
+        self.shown = ~np.isin(self.roles, ("effect", "local", "added"))  # in summaries
+        self.is_coefficient = self.roles != "added"
         self.defaults = defaults or self._defaults(ordered)
         self.orders = self.defaults.orders
         matrices, shifts = zip(*(block.design.to_user() for block in blocks), strict=True)
@@ -100,7 +125,7 @@ class Parameters:
     def __len__(self) -> int:
         return len(self.labels)
 
-    def _defaults(self, ordered: Sequence[tuple[str, str]]) -> Defaults:
+    def _defaults(self, ordered: Sequence[tuple[Key, Key]]) -> Defaults:
         priors = {
             self.slices[block.process, block.species].start + at: prior
             for block in self.blocks
@@ -108,11 +133,11 @@ class Parameters:
         }
         return Defaults(priors, [self._ordering(low, high) for low, high in ordered])
 
-    def _ordering(self, low: str, high: str) -> Ordering:
+    def _ordering(self, low: Key, high: Key) -> Ordering:
         """Group effects count too, or all the levels together could carry a predictor past the other."""
         weights = {self._intercept(high): 1.0}
         for block, term, start in self.terms():
-            if sign := {high: 1, low: -1}.get(block.process):
+            if sign := {high: 1, low: -1}.get((block.process, block.species)):
                 weights |= {start + at: sign * mean for at, mean in term.at_average_row().items()}
         return Ordering(self._intercept(low), np.array(list(weights)), np.array(list(weights.values())))
 
@@ -126,11 +151,11 @@ class Parameters:
                 ):
                     yield JointPrior(start + slopes.at, members[0].prior, slopes.levels)
 
-    def _intercept(self, process: str) -> int:
-        at = np.flatnonzero((self.table["process"] == process) & (self.roles == "intercept"))
+    def _intercept(self, key: Key) -> int:
+        at = self.slices[key].start + np.flatnonzero(self.roles[self.slices[key]] == "intercept")
         if len(at) != 1:
             raise InputError(
-                f"The {process} formula needs its intercept, by which the model keeps its states apart."
+                f"The {key[0]} formula needs its intercept, by which the model keeps its states apart."
             )
         return int(at[0])
 
@@ -167,6 +192,43 @@ class Parameters:
         for block in self.blocks:
             for term, start in block.design.placed():
                 yield block, term, self.slices[block.process, block.species].start + start
+
+    @cached_property
+    def effects(self) -> "AllEffects":
+        at, is_mean, anchors = [np.empty(0, dtype=int)], [np.empty(0)], [sparse.csr_array((0, len(self)))]
+        spreading: dict[int, Spreading] = {}
+        for _, term, start in self.terms():
+            if (own := term.effects()) is None:
+                continue
+            if id(term) not in spreading:
+                spreading[id(term)] = Spreading(
+                    term, sum(p.role != "effect" for p in term.parameters()), [], []
+                )
+            spreading[id(term)].starts.append(start)
+            spreading[id(term)].places.append(sum(map(len, at)) + np.arange(len(own.at)))
+            at.append(start + own.at)
+            is_mean.append(np.full(len(own.at), own.is_mean))
+            weights, columns = own.anchor or (np.empty((len(own.at), 0)), np.empty(0, dtype=int))
+            entries = sparse.coo_array(weights)
+            places = entries.row, start + columns[entries.col]
+            anchors.append(sparse.csr_array((entries.data, places), (len(own.at), len(self))))
+        anchor = sparse.csr_array(sparse.vstack(anchors))
+        return AllEffects(np.concatenate(at), np.concatenate(is_mean), anchor, list(spreading.values()))
+
+    @cached_property
+    def without_kernel(self) -> list[Assigned]:
+        """The priors that only PyMC knows."""
+        return [assigned for assigned in self.priors if not assigned.standard]
+
+    @cached_property
+    def gaps(self) -> list[Ordering]:
+        """The orders that are kept by sampling the gap. The rest are walls, as a prior has taken that coordinate."""
+        taken = self.prior_map[0][[assigned.at for assigned in self.without_kernel]].indices
+        return [order for order in self.orders if order.low not in taken]
+
+    @property
+    def walls(self) -> list[Ordering]:
+        return [order for order in self.orders if all(order is not gap for gap in self.gaps)]
 
     def derived(self, working: np.ndarray) -> Iterator[tuple[tuple[str, str, str], int, np.ndarray]]:
         """Each further row of a summary: its label, the position that it follows, and its draws."""

@@ -10,9 +10,9 @@ from scipy import sparse
 from occzoo.predictors.design import Design
 from occzoo.predictors.expressions import Variables
 from occzoo.predictors.fixed import Fixed
-from occzoo.predictors.formula import read_formula
 from occzoo.predictors.priors import Prior
-from occzoo.predictors.terms import Columns, Parameter, Rule, Spread, Term
+from occzoo.predictors.terms import Columns, Effects, Parameter, Rule, Shortcut, Term
+from occzoo.tensors import Tensor
 
 INTERCEPT_SPREAD_PRIOR, SLOPE_SPREAD_PRIOR = Prior("HalfNormal", sigma=2.5), Prior("HalfNormal", sigma=1)
 GLOBAL_PRIOR, LOCAL_PRIOR, SLAB_SD = Prior("HalfCauchy", beta=0.1), Prior("HalfCauchy", beta=1), 2.0
@@ -59,12 +59,21 @@ class Pooling(Governing):
     def derived(self, working: np.ndarray) -> dict[str, np.ndarray]:
         return {f"{text}.sd": values for text, values in self.own.other_spreads(working).items()}
 
-    def spreads(self) -> list[Spread]:
+    @property
+    def _scale_of(self) -> np.ndarray:
+        return np.tile(self.own.contrast_of, len(self.means))
+
+    def effects(self) -> Effects:
         n_species, n_own, n_shared = self.means.shape
         species, column = np.indices((n_species, n_own)).reshape(2, -1)
         mean = self.means.reshape(-1, n_shared), np.arange(-n_shared, 0)
-        at = len(self.own.contrasts) + species * self.stride + column
-        return [Spread(Rule.SCALED, at, self.own.contrast_of[column], anchor=mean, is_mean=True)]
+        return Effects(len(self.own.contrasts) + species * self.stride + column, mean, is_mean=True)
+
+    def effect_sds(self, scalars: Tensor) -> Tensor:
+        return scalars[:, self._scale_of]
+
+    def shortcut(self) -> Shortcut:
+        return Shortcut(Rule.SCALED, self._scale_of)
 
 
 @dataclass
@@ -81,10 +90,14 @@ class Horseshoe(Governing):
         )
         return [Parameter("horseshoe.sd", "horseshoe", "scale", GLOBAL_PRIOR), *local]
 
-    def spreads(self) -> list[Spread]:
-        return [
-            Spread(Rule.HORSESHOE, 1 + len(self.labels) + self.targets, 0, 1 + self.local_of, SLAB_SD**-2)
-        ]
+    def effects(self) -> Effects:
+        return Effects(1 + len(self.labels) + self.targets)
+
+    def effect_sds(self, scalars: Tensor) -> Tensor:
+        return ((scalars[:, 0, None] * scalars[:, 1 + self.local_of]) ** -2 + SLAB_SD**-2) ** -0.5
+
+    def shortcut(self) -> Shortcut:
+        return Shortcut(Rule.HORSESHOE, 0, 1 + self.local_of, SLAB_SD**-2)
 
 
 def with_horseshoe(designs: Mapping[str, Design]) -> dict[str, Design]:
@@ -106,7 +119,4 @@ def with_horseshoe(designs: Mapping[str, Design]) -> dict[str, Design]:
         np.array(targets, dtype=int),
         np.array(local_of, dtype=int),
     )
-    nothing = Fixed.learn(read_formula("~ 0"), pd.DataFrame(index=[0]), np.ones(1, dtype=bool))
-    return {"all": Design("horseshoe", [nothing, horseshoe])} | {
-        key: each.governed() for key, each in designs.items()
-    }
+    return {"all": Design.of_one(horseshoe)} | {key: each.governed() for key, each in designs.items()}

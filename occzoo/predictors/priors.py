@@ -73,6 +73,15 @@ _STANDARD_FORMS: dict[str, Any] = {
 }
 
 
+def _keywords(form: Any) -> tuple[set[str], set[str]]:
+    """Those that it needs, and all that it takes."""
+    parameters = inspect.signature(form).parameters
+    return {name for name, each in parameters.items() if each.default is each.empty}, set(parameters)
+
+
+_KEYWORDS = {name: _keywords(form) for name, form in _STANDARD_FORMS.items()}
+
+
 @dataclass(frozen=True, init=False, repr=False)
 class Prior:
     """A continuous PyMC distribution, by name and parameters: `Prior("Normal", mu=0, sigma=2)`.
@@ -103,16 +112,13 @@ class Prior:
     @property
     def standard(self) -> Standard | None:
         """The prior as the compiled kernel takes it, or None where only PyMC knows it."""
-        try:
-            form = _STANDARD_FORMS[self.name](**self.parameters)
-        except (KeyError, TypeError):
+        given, keywords = set(self.parameters), _KEYWORDS.get(self.name)
+        if keywords is None or not keywords[0] <= given <= keywords[1]:
             return None
-        except ValueError:
-            form = None
         locations = {"alpha"} if self.name == "Cauchy" else {"mu"}
         if bad := [key for key, value in self.settings if value <= 0 and key not in locations]:
             raise InputError(f"In the prior {self}, {bad[0]} must be above zero.")
-        return form
+        return _STANDARD_FORMS[self.name](**self.parameters)
 
     def draw_with_pymc(self, size: int, rng: np.random.Generator) -> np.ndarray:
         import pymc as pm

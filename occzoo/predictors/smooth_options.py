@@ -53,13 +53,12 @@ class Options:
         try:
             return default if node is None else constant(node)
         except InputError as error:
-            raise self.fault(f"for {key}=: {str(error)[:-1]}") from None
+            raise InputError(f"In {self.name}, for {key}=: {error}") from None
 
     def numbers(self, key: str, default: Any, shapes: tuple[tuple[int, ...], ...]) -> np.ndarray:
+        value = self._value(key, default)
         try:
-            values = np.array(self._value(key, default), dtype=float)
-        except InputError:
-            raise
+            values = np.array(value, dtype=float)
         except (TypeError, ValueError):
             values = np.array(np.nan)
         if values.shape not in shapes or not np.isfinite(values).all():

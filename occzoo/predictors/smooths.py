@@ -1,17 +1,19 @@
 """Penalised smooths: s() and te()."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from occzoo import tensors
 from occzoo.predictors.conditioning import bulk_weights, is_indicator
 from occzoo.predictors.expressions import Variables
 from occzoo.predictors.smooth_options import Options
 from occzoo.predictors.splines import Cubic, Radial, Spline, Tensor
 from occzoo.predictors.syntax import Call, label, names, parse
-from occzoo.predictors.terms import Columns, Parameter, Rule, Slopes, Spread, Term
+from occzoo.predictors.terms import Columns, Effects, Parameter, Rule, Shortcut, Slopes, Term
 
 
 @dataclass
@@ -109,13 +111,19 @@ class Smooth(Term):
         straight = self._straight_and_curved()[0]
         return [Slopes(straight)] if len(straight) else []
 
-    def spreads(self) -> list[Spread]:
-        curved = self._straight_and_curved()[1]
-        return [
-            Spread(Rule.SCALED, curved)
-            if len(self.shares) == 1
-            else Spread(Rule.TENSOR, curved, 0, 1, *self.shares)
-        ]
+    def effects(self) -> Effects:
+        return Effects(self._straight_and_curved()[1])
+
+    def effect_sds(self, scalars: tensors.Tensor) -> tensors.Tensor:
+        """Each penalty adds its share of precision, over the square of its scale."""
+        return (scalars**-2 @ self.shares) ** -0.5
+
+    def shortcut(self) -> Shortcut:
+        return Shortcut(Rule.SCALED) if len(self.shares) == 1 else Shortcut(Rule.TENSOR, 0, 1, *self.shares)
+
+    def surface(self, along: Collection[str]) -> list[str]:
+        columns = [name for text in self.covariates for name in names(parse(text))]
+        return columns if len(self.covariates) > 1 and not set(along) & set(columns) else []
 
     def columns(self, frame: pd.DataFrame) -> Columns:
         values = self.basis(self.points(frame)) @ self.combinations * self.weight(frame)[:, None]

@@ -5,19 +5,23 @@ any units. Users see coefficients of their own columns: `user = to_user @ workin
 """
 
 from abc import ABC, abstractmethod
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from enum import IntEnum
+from itertools import count
 from typing import Literal
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from occzoo import tensors as pt
 from occzoo.predictors.expressions import Variables
 from occzoo.predictors.priors import Prior
 from occzoo.predictors.syntax import parse
+from occzoo.tensors import Tensor
 
-Role = Literal["intercept", "slope", "scale", "local", "range", "correlation", "effect", "governed"]
+Role = Literal["intercept", "slope", "scale", "local", "range", "correlation", "effect", "governed", "added"]
 
 
 @dataclass(frozen=True)
@@ -28,7 +32,11 @@ class Columns:
     at: np.ndarray  # a position among the term's parameters for each column, or for each row and column
     offset: np.ndarray | float = 0.0
 
-    def times(self, coefficients: np.ndarray) -> np.ndarray:
+    def at_rows(self, rows: np.ndarray) -> "Columns":
+        offset = np.broadcast_to(self.offset, len(self.values))
+        return Columns(self.values[rows], self.at if self.at.ndim == 1 else self.at[rows], offset[rows])
+
+    def times(self, coefficients: Tensor) -> Tensor:
         """Draw by row, from draw-by-parameter coefficients."""
         if self.at.ndim == 1:
             eta = coefficients[:, self.at] @ self.values.T
@@ -47,9 +55,20 @@ class Parameter:
     default: Prior | None = None  # in working units; None where the process decides, and for effects
 
 
+@dataclass(frozen=True)
+class Effects:
+    """Coefficients that are normal, about zero or a mean. Positions count from the term's first parameter."""
+
+    at: np.ndarray
+    # An effect-by-parameter matrix, and those parameters: what the effects trade off against in the posterior.
+    anchor: tuple[np.ndarray, np.ndarray] | None = None
+    is_mean: bool = False  # whether that is also their prior mean
+
+
 class Rule(IntEnum):
     """How an effect's prior sd follows from the parameters `first` and `second`, and the numbers a, b and c."""
 
+    GIVEN = 0  # by the term's definition
     SCALED = 1  # first
     TENSOR = 2  # (a / first^2 + b / second^2)^-1/2
     MATERN = 3  # first exp(a) second^-3/2 (12 / second^2 + b)^-c
@@ -57,19 +76,15 @@ class Rule(IntEnum):
 
 
 @dataclass(frozen=True)
-class Spread:
-    """Effects that are normal, about zero or a mean. Positions count from the term's first parameter."""
+class Shortcut:
+    """`Term.effect_sds` in a form that the kernel knows."""
 
-    rule: Rule
-    at: np.ndarray
+    rule: Rule = Rule.GIVEN
     first: np.ndarray | int = 0
     second: np.ndarray | int = 0
     a: np.ndarray | float = 0.0
     b: np.ndarray | float = 0.0
     c: np.ndarray | float = 0.0
-    # An effect-by-parameter matrix, and those parameters: what the effects trade off against in the posterior.
-    anchor: tuple[np.ndarray, np.ndarray] | None = None
-    is_mean: bool = False  # whether that is also their prior mean
 
 
 @dataclass(frozen=True)
@@ -82,11 +97,26 @@ class Slopes:
 
 @dataclass(frozen=True)
 class Correlated:
-    """From `start` on: a scale for each column, the partial correlations, and the effects column by column."""
+    """The term's parameters are a scale for each column, the partial correlations, and the effects column by column."""
 
-    start: int
     columns: int
     levels: int
+
+    @property
+    def first_effect(self) -> int:
+        return self.columns * (self.columns + 1) // 2
+
+    def factor(self, scalars: Tensor) -> Tensor:
+        """Draw by column by column: the Cholesky factor of the correlations, from the partial ones of a C-vine."""
+        partial, zero = count(self.columns), 0 * scalars[:, 0]
+        rows = []
+        for k in range(self.columns):
+            row, rest = [], zero + 1
+            for r in (scalars[:, next(partial)] for _ in range(k)):
+                row.append(rest * r)
+                rest = rest * (1 - r**2) ** 0.5
+            rows.append(pt.stack([*row, rest, *[zero] * (self.columns - k - 1)]))
+        return pt.stack(rows).transpose(2, 0, 1)
 
 
 @dataclass
@@ -118,7 +148,19 @@ class Term(ABC):
     def slopes(self) -> list[Slopes]:
         return []
 
-    def spreads(self) -> list[Spread]:
+    def effects(self) -> Effects | None:
+        """The coefficients whose prior sd the term's own parameters set."""
+        return None
+
+    def effect_sds(self, scalars: Tensor) -> Tensor:
+        """The definition of those sds: draw by effect, from draws of the parameters that come before the effects."""
+        raise NotImplementedError
+
+    def shortcut(self) -> Shortcut:
+        return Shortcut()
+
+    def surface(self, along: Collection[str]) -> list[str]:
+        """The columns that have no typical value, so that a curve `along` others is averaged over them."""
         return []
 
     def at_average_row(self) -> dict[int, float]:
@@ -129,8 +171,8 @@ class Term(ABC):
         """Further rows for the summary, by label, from draws of the term's working parameters."""
         return {}
 
-    def correlations(self) -> list[Correlated]:
-        return []
+    def correlations(self) -> Correlated | None:
+        return None
 
     def factors(self) -> dict[str, list[str]]:
         """The levels of each expression that the term treats as a factor."""

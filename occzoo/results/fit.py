@@ -10,25 +10,21 @@ import pandas as pd
 
 from occzoo.errors import listing, warn
 from occzoo.inference.batches import Batch, InProcess
-from occzoo.inference.diagnostics import sampling_problems, several_modes
-from occzoo.inference.sampling import Draws, sample
+from occzoo.inference.sampling import sample
 from occzoo.inference.settings import Settings
-from occzoo.predictors.parameters import label_index
-from occzoo.results.influence import prior_notices, prior_table
+from occzoo.model.base import Model
+from occzoo.model.binding import BoundModel
+from occzoo.model.estimable import require_estimable
+from occzoo.model.simulation import simulate_survey
+from occzoo.results.influence import prior_table
 from occzoo.results.interactions import interaction_table
 from occzoo.results.latent import abundance_table, presence_table, richness_table, state_probabilities
+from occzoo.results.posterior import Posterior
 from occzoo.results.prediction import Given, Groups, Predictions, Species, find_quantity
 from occzoo.results.rows import NewData
-from occzoo.results.smoothness import Smoothness, small_bases, smoothness
-from occzoo.results.summaries import summary_table
 from occzoo.results.trajectories import Trajectories
-from occzoo.results.typical import Covariate, fitted_covariates
 from occzoo.seeds import generator
 from occzoo.survey import Survey
-from occzoo.zoo.binding import BoundModel
-from occzoo.zoo.model import Model
-from occzoo.zoo.simulation import simulate_survey
-from occzoo.zoo.truncation import EXACT, covering
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -40,85 +36,38 @@ if TYPE_CHECKING:
 class Fit:
     """The posterior of a model, with the survey that it was fitted to."""
 
-    def __init__(self, bound: BoundModel, draws: Draws) -> None:
-        self.bound, self.draws = bound, draws
-        draws.values.flags.writeable = False
-        if bound.largest_state:
-            self.bound = covering(bound, self.working, EXACT, quietly=True)
-
-    @classmethod
-    def sample(cls, bound: BoundModel, settings: Settings, progressbar: bool = False) -> "Fit":
-        return cls(bound, sample(bound, settings, progressbar))
+    def __init__(self, posterior: Posterior) -> None:
+        self._posterior = posterior
 
     def __reduce__(self) -> Any:
-        return Fit, (self.bound, self.draws)
+        return Fit, (self._posterior,)
 
     @property
     def model(self) -> Model:
-        return self.bound.model
+        return self._posterior.model
 
     @property
     def survey(self) -> Survey:
-        return self.bound.survey
-
-    @property
-    def pooled(self) -> np.ndarray:
-        """The coefficients, draw by parameter, with the chains end to end."""
-        return self.draws.values.reshape(-1, len(self.bound.parameters))
-
-    @cached_property
-    def working(self) -> np.ndarray:
-        """The same in working units, as the kernels take them."""
-        return self.bound.parameters.to_working(self.pooled)
-
-    @cached_property
-    def _smoothness(self) -> list[Smoothness]:
-        return smoothness(self.bound, self.working)
-
-    def _summarise(self, shown: np.ndarray) -> pd.DataFrame:
-        """The parameters at these positions, with each term's derived rows after its scales."""
-        values, labels = self.draws.values, self.bound.parameters.labels
-        derived = [((*each.key, f"{each.term.name}.edf"), each.after, each.edf) for each in self._smoothness]
-        derived += self.bound.parameters.derived(self.working)
-        names = [*labels[shown], *(label for label, _, _ in derived)]
-        order = np.argsort([*shown, *(after + 0.5 for _, after, _ in derived)], kind="stable")
-        further = [draws.reshape(*values.shape[:2], 1) for _, _, draws in derived]
-        index = label_index(pd.DataFrame(names).iloc[order])
-        return summary_table(np.concatenate([values[..., shown], *further], axis=-1)[..., order], index)
-
-    @cached_property
-    def _summary(self) -> pd.DataFrame:
-        return self._summarise(np.flatnonzero(self.bound.parameters.shown))
+        return self._posterior.survey
 
     def summary(self, effects: bool = False) -> pd.DataFrame:
         """Each coefficient's mean, sd, median and 95% interval in the user's units, with diagnostics.
 
         `effects=True` adds basis coefficients and group levels.
         """
-        return self._summarise(np.arange(len(self.bound.parameters))) if effects else self._summary.copy()
+        own = self._posterior
+        return own.summarise(np.arange(len(own.bound.parameters))) if effects else own.summary.copy()
 
     def coefficients(self, process: str, term: str, species: str | None = None) -> "xr.DataArray":
         """Every draw of one term's coefficients, its scale and levels included."""
         from occzoo.results.datatree import term_draws
 
-        return term_draws(self, process, term, species)
+        return term_draws(self._posterior, process, term, species)
 
-    @cached_property
+    @property
     def warnings(self) -> list[str]:
         """What to know before trusting this fit. Empty when all is well."""
-        parameters = self.bound.parameters
-        return [
-            *sampling_problems(self.draws, self._summary, parameters),
-            *several_modes(self.draws, parameters),
-            *self.model.notices(self.bound, self.working),
-            *prior_notices(parameters, self.working),
-            *small_bases(self.bound, self.working, self._smoothness),
-        ]
-
-    def warn(self) -> "Fit":
-        for message in self.warnings:
-            warn(message)
-        return self
+        return self._posterior.warnings
 
     def predict(
         self,
@@ -141,10 +90,11 @@ class Fit:
         The result is a tidy DataFrame that starts with the new data's own columns; for an xarray grid, a
         Dataset; with `draws=True`, every draw. A quantity of one visit states the `full_effort` that it is for.
         """
-        found = find_quantity(self.bound, quantity, species, given, scale)
-        predictions = Predictions(self.bound, self.draws.values, found, terms, groups, seed)
+        own = self._posterior
+        found = find_quantity(own.bound, quantity, species, given, scale)
+        predictions = Predictions(own.bound, own.draws.values, found, terms, groups, seed)
         rows = predictions.rows(newdata)
-        outside = np.empty(0) if newdata is None else rows.outside(self.covariates)
+        outside = np.empty(0) if newdata is None else rows.outside(own.covariates)
         if draws:
             return predictions.draws(rows).rename(quantity)
         statistics = predictions.statistics(rows, progressbar)
@@ -154,34 +104,29 @@ class Fit:
             else predictions.as_grid(rows, statistics, outside)
         )
 
-    @cached_property
-    def covariates(self) -> dict[str, Covariate]:
-        """The fitted values of each column that a formula uses."""
-        return fitted_covariates(self.bound)
-
     def priors(self) -> pd.DataFrame:
         """The prior of each term under which this fit was made, and what it is `on`."""
-        return prior_table(self.bound.parameters)
+        return prior_table(self._posterior.bound.parameters)
 
     def presence(self) -> pd.DataFrame:
         """P(present, given the site's own records), by site and species: 1 where it was seen."""
-        return presence_table(self.bound, self.working)
+        return presence_table(self._posterior.bound, self._posterior.working)
 
     def interactions(self, process: str = "interaction", at: Mapping[str, Any] | None = None) -> pd.DataFrame:
         """Each pair's log odds ratio. Covariates are as in `at`, or typical; surfaces are averaged over the sites."""
-        return interaction_table(self.bound, self.draws.values, process, self.covariates, at or {})
+        return interaction_table(self._posterior, process, at or {})
 
     def richness(self) -> pd.DataFrame:
         """The number of the survey's species at each site, given the site's own records."""
-        return richness_table(self.bound, self.working)
+        return richness_table(self._posterior.bound, self._posterior.working)
 
     def abundance(self) -> pd.DataFrame:
         """The number of individuals at each site, given the site's own records."""
-        return abundance_table(self.bound, self.working)
+        return abundance_table(self._posterior.bound, self._posterior.working)
 
     def state_probabilities(self) -> pd.DataFrame:
         """For one species: P(state, given the site's own records), with a column for each state."""
-        return state_probabilities(self.bound, self.working)
+        return state_probabilities(self._posterior.bound, self._posterior.working)
 
     def trajectory(
         self,
@@ -197,31 +142,31 @@ class Fit:
         It is projected from the coefficients alone, or `given_data`. `forecast` adds that many seasons, and
         `future` is a table of their covariates.
         """
-        return Trajectories(self.bound, self.pooled, given_data, forecast, future).table(
-            measure, by_site, species
-        )
+        return Trajectories(
+            self._posterior.bound, self._posterior.pooled, given_data, forecast, future
+        ).table(measure, by_site, species)
 
     def trend(self, given_data: bool = False) -> pd.DataFrame:
         """By species, the change in occupancy a season: the least-squares slope of each draw's trajectory."""
-        return Trajectories(self.bound, self.pooled, given_data, 0, None).trend()
+        return Trajectories(self._posterior.bound, self._posterior.pooled, given_data, 0, None).trend()
 
     def simulate(self, seed: int | None = None) -> Survey:
         """A survey of the same design from one posterior draw, with new states. `.truth` holds both."""
         rng = generator(seed, "simulate")
-        return simulate_survey(self.bound, rng.choice(self.pooled), rng)
+        return simulate_survey(self._posterior.bound, rng.choice(self._posterior.pooled), rng)
 
     @cached_property
     def idata(self) -> "xr.DataTree":
-        """The draws for ArviZ: a variable for each process, labelled "species/term"."""
+        """The draws under the names of `model.build`'s graph, for ArviZ and PyMC. `coefficients` is in your units."""
         from occzoo.results.datatree import as_datatree
 
-        return as_datatree(self)
+        return as_datatree(self._posterior)
 
     def to_arviz(self) -> "xr.DataTree":
         """`idata` with the log-likelihood of each surveyed site."""
         from occzoo.results.datatree import with_log_likelihood
 
-        return with_log_likelihood(self)
+        return with_log_likelihood(self._posterior, self.idata)
 
     def save(self, path: str | Path, overwrite: bool = False) -> Path:
         """Write one netCDF file that `oz.load` opens. To replace any but a saved fit takes `overwrite`."""
@@ -234,14 +179,16 @@ class Fit:
 
         Up to `refit` sites at which importance sampling fails are scored by exact refits instead.
         """
-        from occzoo.criticism.loo import loo
+        from occzoo.criticism.loo import can_refit, loo
 
-        result = loo(self, refit, Batch(executor or InProcess(), store))
+        result = loo(self._posterior, refit, Batch(executor or InProcess(), store))
         if sites := result.unreliable_sites:
-            warn(
-                f"LOO is unreliable: Pareto k is above {result.good_k:.2f} at {listing(sites)}. "
-                f"Use fit.loo(refit={len(sites)}) or fit.kfold()."
-            )
+            remedy = f"Use fit.loo(refit={len(sites)}) or fit.kfold()."
+            if not can_refit(self._posterior):
+                remedy = (
+                    "A term of your own for each site has this effect, and occzoo cannot refit such a model."
+                )
+            warn(f"LOO is unreliable: Pareto k is above {result.good_k:.2f} at {listing(sites)}. {remedy}")
         return result
 
     def kfold(
@@ -260,13 +207,13 @@ class Fit:
         """
         from occzoo.criticism.kfold import kfold
 
-        return kfold(self, k, seed, groups, blocks, Batch(executor, store, progressbar))
+        return kfold(self._posterior, k, seed, groups, blocks, Batch(executor, store, progressbar))
 
     def forecast_score(self, seasons: int = 1, executor: Any = None, store: str | Path | None = None) -> Any:
         """The density of the last seasons' records under a refit without them, for `oz.compare`."""
         from occzoo.criticism.forecasts import forecast_score
 
-        return forecast_score(self, seasons, Batch(executor or InProcess(), store))
+        return forecast_score(self._posterior, seasons, Batch(executor or InProcess(), store))
 
     def check(
         self,
@@ -278,13 +225,13 @@ class Fit:
         """Posterior predictive checks, and residuals against covariates and in space."""
         from occzoo.criticism.checks import check
 
-        return check(self, replicates, seed, covariates, coordinates)
+        return check(self._posterior, replicates, seed, covariates, coordinates)
 
     def sensitivity(self) -> pd.DataFrame:
         """How far each coefficient moves when the prior, or the likelihood, is raised to a power near 1."""
         from occzoo.criticism.sensitivity import sensitivity
 
-        return sensitivity(self)
+        return sensitivity(self._posterior)
 
     def plot_prior(self, seed: int = 0) -> "Figure":
         """What the priors alone predict."""
@@ -303,13 +250,13 @@ class Fit:
         """A quantity along one covariate. The others are as in `at`, or typical; surfaces are averaged over sites."""
         from occzoo.display.effects import plot_effect
 
-        return plot_effect(self, covariate, quantity, species, given, at, ax, **options)
+        return plot_effect(self._posterior, covariate, quantity, species, given, at, ax, **options)
 
     def plot_coefficients(self, process: str | Sequence[str] | None = None) -> "Figure":
         """Medians with 50% and 95% intervals, a panel for each process."""
         from occzoo.display.coefficients import plot_coefficients
 
-        return plot_coefficients(self, process)
+        return plot_coefficients(self._posterior, process)
 
     def plot_interactions(
         self, process: str = "interaction", at: Mapping[str, Any] | None = None, ax: Any = None
@@ -331,13 +278,13 @@ class Fit:
         """Every species' curve along a covariate, with their average."""
         from occzoo.display.species import plot_community
 
-        return plot_community(self, covariate, quantity, ax)
+        return plot_community(self._posterior, covariate, quantity, ax)
 
     def plot_species(self, term: str, process: str = "occupancy", ax: Any = None) -> "Figure":
         """One coefficient for every species, in order of size."""
         from occzoo.display.species import plot_species
 
-        return plot_species(self, term, process, ax)
+        return plot_species(self._posterior, term, process, ax)
 
     def plot_smooth(
         self, term: str | None = None, process: str | None = None, species: str | None = None, ax: Any = None
@@ -345,7 +292,7 @@ class Fit:
         """Each smooth or field on the link scale: a curve with its band and a rug, or a surface with the sites."""
         from occzoo.display.smooths import plot_smooths
 
-        return plot_smooths(self, term, process, species, ax)
+        return plot_smooths(self._posterior, term, process, species, ax)
 
     def plot_trajectory(
         self,
@@ -385,13 +332,11 @@ class Fit:
         return write_report(self, path, comparison, overwrite=overwrite)
 
     def __repr__(self) -> str:
-        settings = self.draws.settings
         table = self.summary()[["mean", "sd", "lower", "upper", "ess_bulk", "r_hat"]]
         formats = {"ess_bulk": "{:.0f}".format, "r_hat": "{:.3f}".format}
         return "\n".join(
             [
-                f"{type(self.model).__name__} fit: {len(self.survey.sites):,} sites; "
-                f"{settings.chains} chains of {settings.draws:,} draws; seed {settings.seed}",
+                f"{type(self.model).__name__} fit: {len(self.survey.sites):,} sites; {self._posterior.sampling}",
                 table.to_string(float_format="{:.3g}".format, formatters=formats, max_rows=200),
                 *(f"Warning: {message}" for message in self.warnings),
             ]
@@ -401,3 +346,18 @@ class Fit:
         from occzoo.display.report import notebook_view
 
         return notebook_view(self)
+
+
+def posterior_of(fit: Fit) -> Posterior:
+    return fit._posterior
+
+
+def warned(fit: Fit) -> Fit:
+    for message in fit.warnings:
+        warn(message)
+    return fit
+
+
+def fit_model(bound: BoundModel, settings: Settings, progressbar: bool) -> Fit:
+    require_estimable(bound)
+    return warned(Fit(Posterior(bound, sample(bound, settings, progressbar))))

@@ -4,16 +4,21 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import xarray as xr
 
+from occzoo.model.base import Model
+from occzoo.model.structure import components_of
 from occzoo.predictors.defaults import Defaults, Ordering
 from occzoo.predictors.design import Design
 from occzoo.predictors.fixed import Contrast
+from occzoo.predictors.parameters import Parameters
 from occzoo.predictors.pooling import Pooling
 from occzoo.predictors.priors import Prior
+from occzoo.predictors.processes import Key
 from occzoo.survey import Survey
-from occzoo.zoo.model import Model
-from occzoo.zoo.structure import Key
+from occzoo.zoo.catalogue import describe, rebuild
 
+_UNLIKE_TODAY = {"autologistic": {"first_season": None}}
 _SCALES = {"Group": 1.0, "Smooth": 2.0}  # of their half-normal priors
 
 
@@ -33,23 +38,33 @@ def upgrade_fields(name: str, fields: dict[str, Any]) -> dict[str, Any]:
     return fields
 
 
-def upgrade(model: Model, survey: Survey, designs: dict[Key, Design]) -> tuple[Model, Defaults]:
+def upgrade(saved: dict[str, Any], survey: Survey, designs: dict[Key, Design]) -> dict[str, Any]:
     for design, following in zip(designs.values(), list(designs.values())[1:], strict=False):
         for term in (term for term in design.terms if isinstance(term, Pooling)):
             term.own = following.fixed
-    changes: dict[str, Any] = {"first_season": None} if model.kind == "autologistic" else {}
-    model = replace(model, **changes, independent_seasons=len(survey.seasons) > 1 and not model.links_seasons)
-    return model, _defaults(model, survey, designs)
+    model = rebuild({"kind": saved["kind"], **saved["model"], **_UNLIKE_TODAY.get(saved["kind"], {})})
+    model = replace(model, independent_seasons=len(survey.seasons) > 1 and not model.links_seasons)
+    defaults = _defaults(model, survey, designs)
+    return saved | {"model": describe(model), "defaults": defaults, "others": {}, "log_likelihood": None}
+
+
+def draws(posterior: xr.Dataset, parameters: Parameters) -> np.ndarray:
+    """Each process had a variable of its own."""
+    values = np.empty((posterior.sizes["chain"], posterior.sizes["draw"], len(parameters)))
+    for process, at in parameters.table.groupby("process", sort=False).indices.items():
+        values[..., at] = posterior[process].values
+    return values
 
 
 def _defaults(model: Model, survey: Survey, designs: dict[Key, Design]) -> Defaults:
-    predictors = {p.key: p for component in model.components(survey) for p in component.predictors}
+    predictors = {p.key: p for component in components_of(model, survey) for p in component.predictors}
+    links = {predictor.process: predictor.kind.link for predictor in predictors.values()}
     priors: dict[int, Prior] = {}
     intercepts, start = {}, 0
     for key, design in designs.items():
         scale, centre = (p.prior_scale, p.prior_centre) if (p := predictors.get(key)) else (1.0, 0.0)
         by_role = {
-            "intercept": _intercept(model, key[0], scale, centre),
+            "intercept": _intercept(key[0], links[key[0]], scale, centre),
             "slope": Prior("Normal", mu=0, sigma=scale),
         }
         for term, first in design.placed():
@@ -64,20 +79,20 @@ def _defaults(model: Model, survey: Survey, designs: dict[Key, Design]) -> Defau
                     intercepts[key[0]] = at
             by_role.pop("scale", None)
         start += len(design.parameters())
-    if model.kind != "false_positive" or model.given("certainty"):
+    if "false_positive" not in links or "certainty" in links:
         return Defaults(priors, [])
     return Defaults(
         priors, [Ordering(intercepts["false_positive"], np.array([intercepts["detection"]]), np.ones(1))]
     )
 
 
-def _intercept(model: Model, process: str, scale: float, centre: float) -> Prior:
+def _intercept(process: str, link: str, scale: float, centre: float) -> Prior:
     if process in ("dispersion", "shape"):
         return (
             Prior("Normal", mu=0.5, sigma=1.5)
             if process == "dispersion"
             else Prior("Normal", mu=0, sigma=0.7)
         )
-    if model.processes[process].link == "log":
+    if link == "log":
         return Prior("Normal", mu=centre, sigma=2)
     return Prior("Logistic", mu=centre, s=scale)

@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from occzoo.errors import listing
-from occzoo.likelihood.coefficients import Coefficients
-from occzoo.likelihood.entry import Function
+from occzoo.model.coefficients import Coefficients
 from occzoo.predictors.parameters import FIXED_ROLES, LABEL_NAMES, Parameters, label_index
+from occzoo.runtime.entry import Function
 
 MOST_SHARE, MOST_PULL = 0.5, 1.25
 _DRAWS = 2000

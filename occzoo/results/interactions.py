@@ -3,24 +3,17 @@
 from collections.abc import Mapping
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from occzoo.errors import InputError, suggestion
+from occzoo.results.posterior import Posterior
 from occzoo.results.prediction import find_quantity
 from occzoo.results.profiles import Profile
 from occzoo.results.summaries import STATISTICS, describe
-from occzoo.results.typical import Covariate
-from occzoo.zoo.binding import BoundModel
 
 
-def interaction_profile(
-    bound: BoundModel,
-    values: np.ndarray,
-    process: str,
-    covariates: Mapping[str, Covariate],
-    at: Mapping[str, Any],
-) -> Profile:
+def interaction_profile(posterior: Posterior, process: str, at: Mapping[str, Any]) -> Profile:
+    bound, covariates = posterior.bound, posterior.covariates
     known = {p.process for p in bound.predictors.values() if len(p.members) > 1}
     if process not in known:
         raise InputError(
@@ -29,17 +22,11 @@ def interaction_profile(
     for name in (name for name in at if name not in covariates):
         raise InputError(f"No formula of this model uses {name!r}. {suggestion(name, covariates)}")
     found = find_quantity(bound, process, None, None, "response")
-    return Profile(bound, values, found, covariates, pd.DataFrame([dict(at)]))
+    return Profile(posterior, found, pd.DataFrame([dict(at)]))
 
 
-def interaction_table(
-    bound: BoundModel,
-    values: np.ndarray,
-    process: str,
-    covariates: Mapping[str, Covariate],
-    at: Mapping[str, Any],
-) -> pd.DataFrame:
-    profile = interaction_profile(bound, values, process, covariates, at)
+def interaction_table(posterior: Posterior, process: str, at: Mapping[str, Any]) -> pd.DataFrame:
+    profile = interaction_profile(posterior, process, at)
     found, draws = profile.quantity, next(profile.chunks())[:, 0]
     table = pd.DataFrame(
         describe(draws), pd.Index(found.outputs["species"], name="species"), list(STATISTICS)

@@ -4,18 +4,20 @@ import numpy as np
 import pandas as pd
 
 from occzoo.errors import InputError
+from occzoo.model.binding import BoundModel
+from occzoo.model.layout import level_ids
+from occzoo.model.likelihood import Part
+from occzoo.model.structure import Component
 from occzoo.results.summaries import PROBABILITIES, STATISTICS, describe
 from occzoo.seeds import generator
-from occzoo.zoo.assembly import Part
-from occzoo.zoo.binding import BoundModel, level_ids
 
 
 def _chances(bound: BoundModel, part: Part, working: np.ndarray) -> np.ndarray:
     """P(present | records): draw by site by season by species."""
     states = part.component.state.states
     both = bound.likelihood.expected(part, working, np.hstack([states > 0, states == 0]))
-    present, absent = np.split(both[:, :, :: bound.n_sub_units].transpose(0, 3, 2, 1), 2, axis=3)
-    known = bound.evaluable_units(part.component)[part.sites, :: bound.n_sub_units, None]
+    present, absent = np.split(both[:, :, :: bound.layout.n_sub_units].transpose(0, 3, 2, 1), 2, axis=3)
+    known = bound.evaluator.evaluable_units(part.component)[part.sites, :: bound.layout.n_sub_units, None]
     # As a ratio it is exactly 1, not nearly, where absence is ruled out.
     return np.where(known, present / (present + absent), np.nan)
 
@@ -26,8 +28,10 @@ def _with_statistics(ids: pd.DataFrame, statistics: np.ndarray) -> pd.DataFrame:
 
 def presence_table(bound: BoundModel, working: np.ndarray) -> pd.DataFrame:
     species, ids = bound.survey.species, level_ids(bound.survey, "season")
-    statistics = np.empty((bound.n_sites, len(ids) // bound.n_sites, len(species), len(STATISTICS)))
-    for part in (part for block in bound.likelihood.blocks for part in block):
+    statistics = np.empty(
+        (bound.layout.n_sites, len(ids) // bound.layout.n_sites, len(species), len(STATISTICS))
+    )
+    for part in bound.likelihood.parts:
         at = [species.index(name) for name in part.component.species]
         statistics[part.sites][:, :, at] = describe(_chances(bound, part, working))
     return _with_statistics(
@@ -56,27 +60,33 @@ def richness_table(bound: BoundModel, working: np.ndarray) -> pd.DataFrame:
     return _with_statistics(level_ids(bound.survey, "season"), np.concatenate(statistics))
 
 
-def state_probabilities(bound: BoundModel, working: np.ndarray) -> pd.DataFrame:
-    if len(bound.survey.species) > 1:
-        raise InputError("state_probabilities is for one species. For several, use presence().")
-    (component,), tables = bound.components, []
-    for (part,) in bound.likelihood.blocks:
+def _by_state(bound: BoundModel, working: np.ndarray, component: Component) -> np.ndarray:
+    """P(state | records): unit by state."""
+    tables = []
+    for part in (part for part in bound.likelihood.parts if part.component is component):
         total = sum(bound.likelihood.replay(part, working, part.table), np.zeros(part.table.shape))
-        tables.append(total.reshape(len(total), bound.n_slots, -1).T.reshape(-1, len(total)))
-    ids = level_ids(bound.survey, bound.slot_level)
-    known = bound.evaluable_units(component, finest=True).reshape(-1, 1)
-    values = np.where(known, np.vstack(tables) / len(working), np.nan)
-    return pd.DataFrame(
-        values, ids.set_index(list(ids)).index, pd.Index(component.state.states[:, 0], name="state")
-    )
+        tables.append(total.reshape(len(total), bound.layout.n_slots, -1).T.reshape(-1, len(total)))
+    known = bound.evaluator.evaluable_units(component, finest=True).reshape(-1, 1)
+    return np.where(known, np.vstack(tables) / len(working), np.nan)
+
+
+def state_probabilities(bound: BoundModel, working: np.ndarray) -> pd.DataFrame:
+    if bound.model.interacting:
+        raise InputError("state_probabilities is for species with a state of their own. Use presence().")
+    ids, species = level_ids(bound.survey, bound.layout.slot_level), bound.survey.species
+    if len(species) > 1:
+        ids = ids.merge(pd.DataFrame({"species": species}), how="cross")
+    values = np.hstack([_by_state(bound, working, component) for component in bound.components])
+    states = pd.Index(bound.components[0].state.states[:, 0], name="state")
+    return pd.DataFrame(values.reshape(len(ids), -1), ids.set_index(list(ids)).index, states)
 
 
 def abundance_table(bound: BoundModel, working: np.ndarray) -> pd.DataFrame:
-    if not bound.largest_state:
+    if bound.model.state_kind != "number":
         raise InputError(f"{type(bound.model).__name__} has no abundance. RoyleNichols and NMixture do.")
     table = state_probabilities(bound, working)
     chances, counts = table.to_numpy(), table.columns.to_numpy()
     mean = chances @ counts
     sd = np.sqrt((chances * (counts - mean[:, None]) ** 2).sum(axis=1))
-    quantiles = (chances.cumsum(axis=1)[..., None] < PROBABILITIES).sum(axis=1) + 0 * mean[:, None]
+    quantiles = counts[(chances.cumsum(axis=1)[..., None] < PROBABILITIES).sum(axis=1)] + 0 * mean[:, None]
     return _with_statistics(table.index.to_frame(index=False), np.column_stack([mean, sd, quantiles]))

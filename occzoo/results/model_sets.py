@@ -9,10 +9,12 @@ from occzoo.errors import InputError, warn
 from occzoo.inference.batches import Arrays, Batch, Task
 from occzoo.inference.sampling import Draws, complete, sample
 from occzoo.inference.settings import Settings
+from occzoo.model.base import Model
+from occzoo.model.binding import BoundModel
+from occzoo.model.estimable import require_estimable
 from occzoo.results.fit import Fit
+from occzoo.results.posterior import Posterior
 from occzoo.survey import Survey
-from occzoo.zoo.binding import BoundModel
-from occzoo.zoo.model import Model
 
 
 class Fits(dict[str, Fit]):
@@ -42,7 +44,7 @@ def fit_jobs(jobs: Mapping[str, tuple[Model, Survey, Settings]], batch: Batch) -
     for name, (model, survey, settings) in jobs.items():
         try:
             bound = BoundModel(model, survey)
-            bound.require_estimable()
+            require_estimable(bound)
             tasks[name] = Task(_draws, bound, complete(settings, bound.parameters))
         except InputError as error:
             refused[name] = f"InputError: {error}"
@@ -51,7 +53,9 @@ def fit_jobs(jobs: Mapping[str, tuple[Model, Survey, Settings]], batch: Batch) -
     fits = Fits()
     fits.failed = refused | failures
     for name, arrays in results.items():
-        fits[name] = Fit(tasks[name].bound, Draws(arrays.pop("values"), arrays, tasks[name].settings))
+        fits[name] = Fit(
+            Posterior(tasks[name].bound, Draws(arrays.pop("values"), arrays, tasks[name].settings))
+        )
         for message in fits[name].warnings:
             warn(f"{name!r}: {message}")
     return fits

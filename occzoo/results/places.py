@@ -25,11 +25,19 @@ def axis_of(name: Any) -> str | None:
     return found.pop() if len(found) == 1 else None
 
 
-def coordinate_names(columns: list[Any], x: str | None = None, y: str | None = None) -> list[Any]:
+def _found(columns: list[Any], pairs: list[tuple[str, str]]) -> list[Any]:
     lowered = {str(name).lower(): name for name in columns}
-    for pair in [(str(x).lower(), str(y).lower())] if x or y else _USUAL_NAMES:
-        if set(pair) <= set(lowered):
-            return [lowered[name] for name in pair]
+    return next(([lowered[name] for name in pair] for pair in pairs if set(pair) <= set(lowered)), [])
+
+
+def usual_coordinates(columns: list[Any]) -> list[Any]:
+    """The first two with the usual names of coordinates, if there are any."""
+    return _found(columns, _USUAL_NAMES)
+
+
+def coordinate_names(columns: list[Any], x: str | None = None, y: str | None = None) -> list[Any]:
+    if found := _found(columns, [(str(x).lower(), str(y).lower())]) if x or y else usual_coordinates(columns):
+        return found
     raise InputError(f"Name the two coordinates with x= and y=. There are {listing(columns, 20)}.")
 
 

@@ -11,8 +11,15 @@ import xarray as xr
 from threadpoolctl import threadpool_limits
 
 from occzoo.errors import InputError, listing, suggestion
+from occzoo.model.binding import BoundModel
+from occzoo.model.layout import row_kinds
+from occzoo.model.quantities import process_quantity, quantities_of
+from occzoo.model.simulation import with_new_effects
+from occzoo.model.structure import Quantity, Request
 from occzoo.predictors.expressions import BadRow, level_text
+from occzoo.predictors.keys import check_species
 from occzoo.predictors.priors import same_term
+from occzoo.predictors.processes import Predictor
 from occzoo.progress import progress
 from occzoo.results.efforts import at_full_effort
 from occzoo.results.rows import NewData, Rows, new_rows, survey_rows
@@ -20,11 +27,6 @@ from occzoo.results.summaries import STATISTICS, describe
 from occzoo.seeds import generator
 from occzoo.survey import Survey
 from occzoo.survey.names import set_aside
-from occzoo.zoo.binding import BoundModel, row_kinds
-from occzoo.zoo.keys import check_species
-from occzoo.zoo.quantities import process_quantity
-from occzoo.zoo.simulation import with_new_effects
-from occzoo.zoo.structure import Key, Quantity, Request
 
 _CELLS_AT_ONCE = 2**22
 _GROUP_CHOICES = ("keep", "drop", "new", "keep_or_new")
@@ -54,26 +56,26 @@ def read_given(given: Given, species: tuple[str, ...]) -> dict[str, bool]:
 
 
 def quantity_names(bound: BoundModel) -> list[str]:
-    return list(dict.fromkeys([*(process for process, _ in bound.predictors), *bound.model.quantities]))
+    return list(dict.fromkeys([*(process for process, _ in bound.predictors), *quantities_of(bound)]))
 
 
 def find_quantity(bound: BoundModel, name: str, species: Species, given: Given, scale: str) -> Quantity:
-    model, all_species = bound.model, bound.survey.species
-    if name not in model.processes and name not in model.quantities:
+    processes, quantities, all_species = bound.processes, quantities_of(bound), bound.survey.species
+    if name not in processes and name not in quantities:
         raise InputError(
-            f"{type(model).__name__} has no quantity {name!r}. {suggestion(name, quantity_names(bound))}"
+            f"{type(bound.model).__name__} has no quantity {name!r}. {suggestion(name, quantity_names(bound))}"
         )
     if scale not in ("response", "link"):
         raise InputError(f'scale must be "response" or "link", not {scale!r}.')
-    if scale == "link" and name not in model.processes:
-        raise InputError(f'{name!r} has no link scale. scale="link" is for {listing(model.processes)}.')
+    if scale == "link" and name not in processes:
+        raise InputError(f'{name!r} has no link scale. scale="link" is for {listing(processes)}.')
     asked = None if species is None else (species,) if isinstance(species, str) else tuple(species)
     if asked == ():
         raise InputError("species= is an empty list. Leave it out to get every species.")
     request = Request(asked, read_given(given, all_species), all_species, bound.components)
-    if scale == "response" and name in model.quantities:
-        return model.quantities[name](request)
-    return process_quantity(name, model.processes[name], request, link=scale == "link")
+    if scale == "response" and name in quantities:
+        return quantities[name](request)
+    return process_quantity(name, processes[name], request, link=scale == "link")
 
 
 class Predictions:
@@ -90,7 +92,7 @@ class Predictions:
         self.bound, self.quantity, self._shape = bound, quantity, values.shape[:2]
         self._values = values.reshape(-1, values.shape[-1])
         self.predictors = {predictor.key: predictor for predictor in quantity.predictors}
-        designs = [bound.designs[key] for key in self.predictors]
+        designs = [design for each in self.predictors.values() for design, _ in bound.evaluator.parts(each)]
         self.terms = (
             None if terms is None else find_terms(terms, [n for design in designs for n in design.inputs()])
         )
@@ -105,13 +107,24 @@ class Predictions:
     def covariates(self) -> dict[str | None, list[str]]:
         """The columns needed, by the species whose values they take."""
         columns: dict[str | None, list[str]] = {}
-        for key, predictor in self.predictors.items():
-            columns.setdefault(predictor.owner, []).extend(
-                self.bound.designs[key].covariates(self.terms, self.groups)
-            )
+        for predictor in self.predictors.values():
+            needed = self.bound.evaluator.needs(predictor, self.terms, self.groups)
+            columns.setdefault(predictor.owner, []).extend(needed)
         return {owner: list(dict.fromkeys(names)) for owner, names in columns.items()}
 
-    def rows(self, newdata: NewData) -> Rows:
+    def rows(self, newdata: NewData, averaging: bool = False) -> Rows:
+        """The user's own terms have no value at new rows, unless the caller is `averaging` over the fitted ones."""
+        added = (
+            term.name
+            for each in self.predictors.values()
+            for term in self.bound.evaluator.added(each).values()
+        )
+        unknown = [name for name in added if self.terms is None or name in self.terms]
+        if unknown and not (averaging or newdata is None or newdata is self.bound.survey):
+            raise InputError(
+                f"{unknown[0]} was written in PyMC, so this fit knows it only at the survey's own rows. Leave out "
+                'newdata, or predict the other terms with scale="link", terms=[...] and draws=True, and add yours.'
+            )
         rows = self._rows(newdata)
         if not self.quantity.first_season or "season" not in rows.ids:
             return rows
@@ -129,28 +142,23 @@ class Predictions:
             return survey_rows(newdata, self.covariates())
         if newdata is not None:
             fitted = (
-                self.bound.frame(each).select_dtypes(["str", "object", "category"])
+                self.bound.layout.frame(each).select_dtypes(["str", "object", "category"])
                 for each in self.predictors.values()
             )
             return new_rows(
                 newdata, self.bound.survey, self.covariates(), [name for frame in fitted for name in frame]
             )
         rows = survey_rows(self.bound.survey, self.covariates())
-        for (
-            key,
-            predictor,
-        ) in self.predictors.items():  # a level found only at unsurveyed sites has no estimate
-            frame = rows.frames[predictor.owner]
-            if set(predictor.formula.columns) <= set(frame):
-                rows.usable[~self.bound.designs[key].evaluable(frame[predictor.formula.columns])] = False
+        for predictor in self.predictors.values():  # a level found only at unsurveyed sites has no estimate
+            frame, columns = rows.frames[predictor.owner], self.bound.layout.columns(predictor)
+            if set(columns) <= set(frame):
+                rows.usable[~self.bound.evaluator.evaluable(predictor, frame[columns])] = False
         return rows
 
-    def _eta(self, key: Key, frame: pd.DataFrame) -> np.ndarray:
-        own = self.bound.parameters.slices[key]
-        redrawn = None if self._redrawn is None else self._redrawn[:, own]
+    def _eta(self, predictor: Predictor, frame: pd.DataFrame) -> np.ndarray:
         try:
-            return self.bound.designs[key].evaluate(
-                frame, self._values[:, own], self.terms, self.groups, redrawn
+            return self.bound.evaluator.at(
+                predictor, frame, self._values, self.terms, self.groups, self._redrawn
             )
         except BadRow as error:
             raise InputError(f"{error}, in row {error.row + 1} of the new data.") from None
@@ -161,7 +169,9 @@ class Predictions:
     def at(self, rows: Rows, chunk: np.ndarray) -> np.ndarray:
         """The quantity at some rows: draw by row by output."""
         frames = {owner: frame.iloc[chunk] for owner, frame in rows.frames.items()}
-        eta = {key: self._eta(key, frames[predictor.owner]) for key, predictor in self.predictors.items()}
+        eta = {
+            key: self._eta(predictor, frames[predictor.owner]) for key, predictor in self.predictors.items()
+        }
         return np.moveaxis(self.quantity.compute(eta), 0, -1)
 
     def chunks(self, rows: Rows, progressbar: bool = False) -> Iterator[tuple[np.ndarray, np.ndarray]]:

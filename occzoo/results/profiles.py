@@ -1,6 +1,6 @@
 """A quantity where some covariates are stated, and the rest stand for the study area."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -8,16 +8,13 @@ import numpy as np
 import pandas as pd
 from scipy.spatial import KDTree
 
-from occzoo.predictors.fields import Field
+from occzoo.model.binding import BoundModel
+from occzoo.model.structure import Quantity
 from occzoo.predictors.groups import Group
-from occzoo.predictors.smooths import Smooth
-from occzoo.predictors.syntax import names, parse
+from occzoo.results.posterior import Posterior
 from occzoo.results.prediction import Predictions
 from occzoo.results.rows import Rows, survey_rows
 from occzoo.results.summaries import describe
-from occzoo.results.typical import Covariate
-from occzoo.zoo.binding import BoundModel
-from occzoo.zoo.structure import Quantity
 
 # An average takes fewer draws, and then fewer sites, to stay within this many numbers; but never fewer than these.
 _CELLS, _FEWEST_DRAWS, _FEWEST_SITES = 2**26, 400, 50
@@ -30,14 +27,8 @@ class Profile:
     no typical place. The average is over the surveyed sites, within each draw.
     """
 
-    def __init__(
-        self,
-        bound: BoundModel,
-        values: np.ndarray,
-        quantity: Quantity,
-        covariates: Mapping[str, Covariate],
-        stated: pd.DataFrame,
-    ) -> None:
+    def __init__(self, posterior: Posterior, quantity: Quantity, stated: pd.DataFrame) -> None:
+        bound, values, covariates = posterior.bound, posterior.draws.values, posterior.covariates
         self.quantity, self._n_rows = quantity, len(stated)
         self.dropped = _groups_to_drop(bound, quantity, list(stated))
         groups = dict.fromkeys(self.dropped, "drop")
@@ -45,7 +36,7 @@ class Profile:
         needs = self._predictions.covariates()
         self.needed = [name for name in covariates if any(name in own for own in needs.values())]
         typical = {name: covariates[name].typical for name in self.needed if name not in stated}
-        self._rows = self._predictions.rows(stated.assign(**typical))
+        self._rows = self._predictions.rows(stated.assign(**typical), averaging=True)
         self.averaged = [name for name in _of_surfaces(bound, quantity, stated) if name in typical]
         self.held: dict[str, Any] = {name: v for name, v in typical.items() if name not in self.averaged}
         pooled = values.reshape(-1, values.shape[-1])
@@ -100,19 +91,14 @@ def _groups_to_drop(bound: BoundModel, quantity: Quantity, stated: Collection[st
 
 
 def _of_surfaces(bound: BoundModel, quantity: Quantity, stated: pd.DataFrame) -> list[str]:
-    """The site, the covariates of each field, and those of each smooth of two that has neither along the axis."""
+    """The site, and the columns of each term that has no typical value."""
     along = {name for name, values in stated.items() if values.nunique() > 1}
-    found = ["site"]
-    for term in (term for predictor in quantity.predictors for term in bound.designs[predictor.key].terms):
-        if isinstance(term, Smooth | Field):
-            columns = [name for text in term.covariates for name in names(parse(text))]
-            if isinstance(term, Field) or (len(term.covariates) > 1 and not along & set(columns)):
-                found += columns
-    return list(dict.fromkeys(found))
+    terms = (term for predictor in quantity.predictors for term in bound.evaluator.terms(predictor))
+    return list(dict.fromkeys(["site", *(name for term in terms for name in term.surface(along))]))
 
 
 def _surveyed(bound: BoundModel, rows: Rows) -> Rows:
-    sites = bound.survey.sites.index[bound.surveyed_sites()]
+    sites = bound.survey.sites.index[bound.layout.surveyed_sites()]
     return rows.subset(rows.usable & rows.ids["site"].isin(sites).to_numpy())
 
 

@@ -10,12 +10,12 @@ import pandas as pd
 import xarray as xr
 
 from occzoo.errors import InputError, listing, warn
+from occzoo.model.layout import ID_COLUMNS, level_ids
 from occzoo.readers import read_table
 from occzoo.readers.tables import read_rows
 from occzoo.results.rasters import grid_table, read_raster
 from occzoo.results.typical import Covariate
 from occzoo.survey import Survey
-from occzoo.zoo.binding import ID_COLUMNS, level_ids
 
 type NewData = pd.DataFrame | xr.Dataset | Mapping[str, Any] | Survey | str | Path | None
 type Needs = Mapping[str | None, list[str]]  # columns, by the species whose values they take
@@ -58,20 +58,11 @@ class Rows:
 
 def survey_rows(survey: Survey, needs: Needs) -> Rows:
     """The coarsest rows at which every covariate has one value."""
-
-    def at(level: str) -> Rows:
-        ids = level_ids(survey, level)
-        none = np.zeros(len(ids), dtype=bool)
-        return Rows.of(
-            ids, {who: survey.covariates(level, columns, who, none) for who, columns in needs.items()}
-        )
-
-    for level in ID_COLUMNS[:-1]:
-        try:
-            return at(level)
-        except InputError:
-            continue
-    return at("visit")
+    wanted = [(name, who) for who, columns in needs.items() for name in columns]
+    level = next((at for at in ID_COLUMNS[:-1] if all(survey.serves(at, *each) for each in wanted)), "visit")
+    ids = level_ids(survey, level)
+    none = np.zeros(len(ids), dtype=bool)
+    return Rows.of(ids, {who: survey.covariates(level, columns, who, none) for who, columns in needs.items()})
 
 
 def new_rows(newdata: Any, survey: Survey, needs: Needs, texts: Sequence[str]) -> Rows:

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from occzoo.likelihood.entry import Function
+from occzoo.model.binding import BoundModel
+from occzoo.predictors.processes import Key
 from occzoo.predictors.smooths import Smooth
 from occzoo.results.residuals import binned, quantile_bins
-from occzoo.zoo.binding import BoundModel
-from occzoo.zoo.structure import Key
+from occzoo.runtime.entry import Function
 
 _FULL = 0.9  # of the basis, beyond which the penalty no longer sets the smoothness
 _DRAWS_FOR_CURVATURE = 8
@@ -33,7 +33,7 @@ def smoothness(bound: BoundModel, working: np.ndarray) -> list[Smoothness]:
     function = Function(bound.likelihood.sections(), coefficients.working, coefficients.d_working)
     positions = bound.parameters.scalar_positions(working)
     spreads = np.ones(working.shape)  # that of a straight part hardly matters
-    spreads[:, coefficients.hierarchy.effects.at] = np.exp(coefficients.log_spreads(positions))
+    spreads[:, coefficients.hierarchy.scaling.at] = np.exp(coefficients.log_spreads(positions))
     for block, term, start in smooths:
         assert isinstance(term, Smooth)
         at = start + len(term.shares) + np.arange(len(term.sizes))
@@ -74,9 +74,14 @@ def small_bases(bound: BoundModel, working: np.ndarray, smooths: list[Smoothness
 def _pattern_left(bound: BoundModel, working: np.ndarray, smooth: Smoothness) -> float:
     """The p-value that the residuals average zero in bins finer than the basis."""
     predictor, term = bound.predictors[smooth.key], smooth.term
-    used = bound.used(predictor)
-    frame, residuals = bound.frame(predictor)[used], bound.likelihood.scores(predictor, working[None])[used]
+    used = bound.layout.used(predictor)
+    frame, residuals = (
+        bound.layout.frame(predictor)[used],
+        bound.likelihood.scores(predictor, working[None])[used],
+    )
     points = pd.DataFrame(term.points(frame))
     n_bins = int(min(3 * len(term.sizes) + 10, max(len(frame) / 8, 1)) ** (1 / points.shape[1]))
     bins = points.groupby([quantile_bins(points[column], n_bins) for column in points]).ngroup().to_numpy()
-    return binned(residuals * term.weight(frame), bound.sites_of_rows(predictor)[used], bins, bins).p_value
+    return binned(
+        residuals * term.weight(frame), bound.layout.sites_of_rows(predictor)[used], bins, bins
+    ).p_value

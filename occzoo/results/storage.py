@@ -14,13 +14,15 @@ from occzoo.errors import InputError
 from occzoo.files import write_file
 from occzoo.inference.sampling import Draws
 from occzoo.inference.settings import Settings
+from occzoo.model.binding import BoundModel
 from occzoo.predictors.encoding import decode, encode
+from occzoo.registry import Unregistered, is_outside
 from occzoo.results import format1
-from occzoo.results.datatree import as_datatree, by_process
-from occzoo.results.fit import Fit
+from occzoo.results.datatree import draws_tree
+from occzoo.results.fit import Fit, posterior_of
+from occzoo.results.posterior import Posterior
 from occzoo.survey import Survey
-from occzoo.zoo.binding import BoundModel
-from occzoo.zoo.catalogue import model_class, require_catalogued
+from occzoo.zoo.catalogue import describe, rebuild
 
 FORMAT_VERSION = 2
 # What HDF5 and xarray raise on a file that is cut short or partly blank.
@@ -28,8 +30,7 @@ _UNREADABLE = (OSError, ValueError, LookupError, RuntimeError, TypeError, Attrib
 
 
 def save(fit: Fit, path: str | Path, overwrite: bool = False) -> Path:
-    require_catalogued(fit.model)
-    return write_file(path, lambda: _content(fit), is_saved_fit, overwrite, fit.survey.inputs)
+    return write_file(path, lambda: _content(posterior_of(fit)), is_saved_fit, overwrite, fit.survey.inputs)
 
 
 def is_saved_fit(path: Path) -> bool:
@@ -49,23 +50,38 @@ def _checksum(tree: xr.DataTree) -> str:
     return digest.hexdigest()
 
 
-def _content(fit: Fit) -> memoryview:
-    designs = list({id(design): design for design in fit.bound.designs.values()}.values())
+class _Redefined(InputError):
+    """A class from outside is no longer the one that was fitted."""
+
+
+def _fingerprint(posterior: Posterior) -> float | None:
+    """Where the file only names a part: the log-likelihood of one draw, by which a change in that part shows."""
+    bound = posterior.bound
+    terms = [term for design in bound.designs.values() for term in design.terms]
+    if not any(is_outside(type(part)) for part in (bound.model, bound.observation, *terms)):
+        return None
+    return float(sum(block.sum() for _, block in bound.likelihood.by_site(posterior.working[:1])))
+
+
+def _content(posterior: Posterior) -> memoryview:
+    designs = list({id(design): design for design in posterior.bound.designs.values()}.values())
     shared = {id(design): at for at, design in enumerate(designs)}
     description = {
-        "kind": fit.model.kind,
-        "model": fit.model.settings(),
-        "survey": fit.survey.to_state(),
+        "model": describe(posterior.model),
+        "survey": posterior.survey.to_state(),
         "designs": designs,
-        "predictors": [[*key, shared[id(design)]] for key, design in fit.bound.designs.items()],
-        "defaults": fit.bound.parameters.defaults,
-        "settings": asdict(fit.draws.settings),
+        "predictors": [[*key, shared[id(design)]] for key, design in posterior.bound.designs.items()],
+        "defaults": posterior.bound.parameters.defaults,
+        "settings": asdict(posterior.draws.settings),
+        "added": posterior.draws.values[..., ~posterior.bound.parameters.is_coefficient],
+        "others": posterior.draws.others,
+        "log_likelihood": _fingerprint(posterior),
     }
     arrays: list[np.ndarray] = []
     text = json.dumps(encode(description, arrays))
     variables = {f"array_{at}": (f"length_{at}", array) for at, array in enumerate(arrays)}
     variables["description"] = ("byte", np.frombuffer(text.encode(), np.uint8))
-    tree = as_datatree(fit)
+    tree = draws_tree(posterior)
     tree["occzoo"] = xr.Dataset(variables)
     tree.attrs = {"occzoo_format": FORMAT_VERSION, "occzoo_version": __version__, "checksum": _checksum(tree)}
     return tree.to_netcdf(engine="h5netcdf")
@@ -95,6 +111,8 @@ def load(path: str | Path) -> Fit:
         if "checksum" in tree.attrs and tree.attrs["checksum"] != _checksum(tree):
             raise ValueError("its numbers are not those that were saved")
         return _rebuild(tree, version)
+    except (Unregistered, _Redefined):
+        raise
     except (LookupError, TypeError, ValueError) as error:
         raise InputError(f"The fit in {str(path)!r} is damaged ({error}). Copy or save it again.") from error
 
@@ -105,12 +123,21 @@ def _rebuild(tree: xr.DataTree, version: int) -> Fit:
     upgrade = format1.upgrade_fields if version == 1 else lambda _, fields: fields
     saved = decode(json.loads(group["description"].values.tobytes()), arrays, upgrade)
     designs = {(process, species): saved["designs"][at] for process, species, at in saved["predictors"]}
-    model, survey = model_class(saved["kind"])(**saved["model"]), Survey.from_state(saved["survey"])
-    model, defaults = format1.upgrade(model, survey, designs) if version == 1 else (model, saved["defaults"])
-    bound = BoundModel(model, survey, designs, defaults)
-    settings = Settings(**saved["settings"])
-    values = np.empty((settings.chains, settings.draws, len(bound.parameters)))
-    for process, (at, _) in by_process(bound.parameters).items():
-        values[..., at] = posterior[process].values
+    survey = Survey.from_state(saved["survey"])
+    if version == 1:
+        saved = format1.upgrade(saved, survey, designs)
+    bound = BoundModel(rebuild(saved["model"]), survey, designs, saved["defaults"])
+    if version == 1:
+        values = format1.draws(posterior, bound.parameters)
+    else:
+        values = np.concatenate([posterior["coefficients"].values, saved["added"]], axis=-1)
     statistics = {str(name): column.values for name, column in tree["sample_stats"].data_vars.items()}
-    return Fit(bound, Draws(values, statistics, settings))
+    loaded = Posterior(bound, Draws(values, statistics, Settings(**saved["settings"]), saved["others"]))
+    if (then := saved["log_likelihood"]) is not None and not np.isclose(
+        then, _fingerprint(loaded) or 0, rtol=1e-6
+    ):
+        raise _Redefined(
+            "A registered class gives other likelihoods than it did when this fit was saved. Register the class as it "
+            "was then, or fit again."
+        )
+    return Fit(loaded)

@@ -8,21 +8,26 @@ import numpy as np
 import pandas as pd
 
 from occzoo.errors import InputError, listing
-from occzoo.likelihood.processes import draw_categories
-from occzoo.likelihood.states.markov import Markov
+from occzoo.model.binding import BoundModel
+from occzoo.model.seasons import arrivals, chain, marginals
+from occzoo.model.simulation import with_new_effects
+from occzoo.model.structure import Component
 from occzoo.predictors.expressions import BadRow, level_text
+from occzoo.predictors.keys import check_species
+from occzoo.predictors.processes import Predictor
 from occzoo.results.rows import as_table
 from occzoo.results.summaries import STATISTICS, describe
 from occzoo.seeds import generator
-from occzoo.zoo.binding import BoundModel
-from occzoo.zoo.keys import check_species
-from occzoo.zoo.seasons import arrivals, chain, marginals
-from occzoo.zoo.simulation import with_new_effects
-from occzoo.zoo.structure import Component, Predictor
+from occzoo.states.base import draw_categories
+from occzoo.states.markov import Markov
 
 MEASURES = {"occupancy": "Occupancy", "turnover": "Turnover", "growth": "Occupancy over last season's"}
 MOST_FORECAST = 100
 _CELLS_AT_ONCE = 2**21
+
+
+def has_trajectories(bound: BoundModel) -> bool:
+    return "colonization" in bound.model.quantities
 
 
 @dataclass
@@ -36,7 +41,7 @@ class Trajectories:
 
     def __post_init__(self) -> None:
         bound, seasons = self.bound, self.bound.survey.seasons
-        if not all(isinstance(component.state, Markov) for component in bound.components):
+        if not has_trajectories(bound):
             raise InputError(
                 f"{type(bound.model).__name__} does not link the seasons. Use Dynamic or Autologistic."
             )
@@ -55,9 +60,9 @@ class Trajectories:
     def _frame(self, predictor: Predictor, t: int) -> pd.DataFrame:
         """A season's covariates, by site. In the future, those that never changed carry on."""
         bound = self.bound
-        fitted = bound.frame(predictor)
-        frame = fitted.iloc[min(t, bound.n_slots - 1) :: bound.n_slots].reset_index(drop=True)
-        if t < bound.n_slots:
+        fitted = bound.layout.frame(predictor)
+        frame = fitted.iloc[min(t, bound.layout.n_slots - 1) :: bound.layout.n_slots].reset_index(drop=True)
+        if t < bound.layout.n_slots:
             return frame
         stated = self._stated(t)
         for name in frame:
@@ -65,10 +70,10 @@ class Trajectories:
                 frame[name] = self.seasons[t]
             elif name in stated:
                 frame[name] = stated[name]
-            elif fitted[name].groupby(bound.sites_of_rows(predictor)).nunique().max() > 1:
+            elif fitted[name].groupby(bound.layout.sites_of_rows(predictor)).nunique().max() > 1:
                 raise InputError(
                     f"{name!r} changes with the season, so a forecast needs its values. Pass future= a table with "
-                    f"the columns season ({listing(self.seasons[bound.n_slots :])}), {name} and perhaps site."
+                    f"the columns season ({listing(self.seasons[bound.layout.n_slots :])}), {name} and perhaps site."
                 )
         return frame
 
@@ -95,20 +100,20 @@ class Trajectories:
         )
         for row in rows:
             predictor = component.state_predictors[row]
-            design, own = bound.designs[predictor.key], bound.parameters.slices[predictor.key]
+            groups = dict.fromkeys(bound.designs[predictor.key].group_names(), "keep_or_new")
             frame = self._frame(predictor, t).iloc[sites]
             # Within the fitted seasons an unknown level just leaves a gap; the step out of the last is a forecast.
-            ahead = self.forecast > 0 and t >= bound.n_slots - 1
-            known = frame.notna().all(axis=1).to_numpy() if ahead else design.evaluable(frame)
-            fresh = None
-            if ahead and design.group_names():
-                if t not in redrawn:
-                    redrawn[t] = with_new_effects(bound, self.working, generator(self.seed, "forecast", t))
-                fresh = redrawn[t][:, own]
+            ahead = self.forecast > 0 and t >= bound.layout.n_slots - 1
+            known = (
+                frame.notna().all(axis=1).to_numpy() if ahead else bound.evaluator.evaluable(predictor, frame)
+            )
+            if ahead and groups and t not in redrawn:
+                redrawn[t] = with_new_effects(bound, self.working, generator(self.seed, "forecast", t))
             eta[row] = np.nan
             try:
-                groups = dict.fromkeys(design.group_names(), "keep_or_new")
-                eta[row][:, known] = design.evaluate(frame[known], self.values[:, own], None, groups, fresh)
+                eta[row][:, known] = bound.evaluator.at(
+                    predictor, frame[known], self.values, None, groups, redrawn.get(t)
+                )
             except BadRow as error:
                 raise InputError(
                     f"No forecast is possible: {error}. A group term such as (1|season) would allow one."
@@ -142,12 +147,12 @@ class Trajectories:
                         )
                         for lead in (0, 1)
                     )
-                    moves = markov.moves(left, entered)
+                    moves = np.exp(markov.log_moves(left, entered))
                 arrived = arrivals(markov.states, now, moves)
                 now = np.einsum("a...,ab...->b...", now, moves)
             if known is not None:
                 weights = now if moves is None else np.take_along_axis(moves, path[None, None], 0)[0]
-                if t < self.bound.n_slots:
+                if t < self.bound.layout.n_slots:
                     now = known[0, :, t] + 0 * now  # a gap in the covariates stays a gap
                     predicted = (
                         weights if moves is None else np.einsum("a...,ab...->b...", known[1, :, t - 1], moves)
@@ -161,11 +166,11 @@ class Trajectories:
     def _blocks(self) -> Iterator[tuple[Component, slice, np.ndarray]]:
         """Occupancy and arrivals, by season by species by draw by site, a few sites at a time."""
         redrawn: dict[int, np.ndarray] = {}
-        for part in (part for block in self.bound.likelihood.blocks for part in block):
+        for part in self.bound.likelihood.parts:
             n_states, start = len(part.component.state.states), part.sites.start
             known = None
             if self.given_data:
-                tables = (part.table, part.forward[-1][1].filtered)
+                tables = (part.table, Markov.filtered(part.summing))
                 means = [
                     self.bound.likelihood.expected(part, self.working, np.eye(n_states), each)
                     for each in tables
@@ -183,7 +188,7 @@ class Trajectories:
 
     def over_sites(self) -> np.ndarray:
         """Occupancy and arrivals, averaged over the surveyed sites: by season by species by draw."""
-        species, surveyed = self.bound.survey.species, self.bound.surveyed_sites()
+        species, surveyed = self.bound.survey.species, self.bound.layout.surveyed_sites()
         totals = np.zeros((2, len(self.seasons), len(species), len(self.values)))
         for component, sites, block in self._blocks():
             if (gaps := np.argwhere(np.isnan(block[0, :, 0, 0]) & surveyed[sites])).size:

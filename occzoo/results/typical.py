@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from occzoo.zoo.binding import BoundModel
-from occzoo.zoo.structure import Predictor
+from occzoo.model.binding import BoundModel
+from occzoo.predictors.processes import Predictor
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ class Covariate:
 def fitted_covariates(bound: BoundModel) -> dict[str, Covariate]:
     found: dict[str, Covariate] = {}
     for key, predictor in bound.predictors.items():
-        frame = bound.frame(predictor)[bound.used(predictor)]
+        frame = bound.layout.frame(predictor)[bound.layout.used(predictor)]
         levels = bound.designs[key].column_levels(frame)
         for name, values in frame.items():
             if not pd.api.types.is_datetime64_any_dtype(values) and values.dtype.kind not in "iuf":
@@ -45,7 +45,9 @@ def values_by_site(bound: BoundModel, predictors: Iterable[Predictor], name: str
     """The values of a covariate to which these predictors were fitted, indexed by site. Failing any, all others'."""
     users = [p for p in predictors if name in p.formula.columns]
     tables = (
-        pd.DataFrame({"site": bound.sites_of_rows(p), "value": bound.frame(p)[name]})[bound.used(p)]
+        pd.DataFrame({"site": bound.layout.sites_of_rows(p), "value": bound.layout.frame(p)[name]})[
+            bound.layout.used(p)
+        ]
         for p in users or (p for p in bound.predictors.values() if name in p.formula.columns)
     )
     return pd.concat(table.drop_duplicates() for table in tables).drop_duplicates().set_index("site")["value"]

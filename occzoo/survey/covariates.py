@@ -17,10 +17,16 @@ class Varies(InputError):
 
 
 class Gap(InputError):
-    """A needed covariate is missing. The arguments are a sentence, the column, and whether whole sites lack it."""
+    """A needed covariate is missing: at `whole_sites`, or else at some of their rows."""
+
+    def __init__(self, cause: str, column: str, whole_sites: bool) -> None:
+        super().__init__(cause, column, whole_sites)
+        self.cause, self.column, self.whole_sites = cause, column, whole_sites
 
     def __str__(self) -> str:
-        return f"{self.args[0]} Fill it in, or leave out what lacks it with survey.drop_missing({self.args[1]!r})."
+        return (
+            f"{self.cause} Fill it in, or leave out what lacks it with survey.drop_missing({self.column!r})."
+        )
 
 
 def serve(
@@ -48,18 +54,39 @@ def lacking(values: pd.Series) -> np.ndarray:
     return ~np.isfinite(values.to_numpy()) if values.dtype.kind == "f" else values.isna().to_numpy()
 
 
-def column_at(
-    plan: Plan, level: str, name: str, species: str | None = None, check_text: bool = True
-) -> pd.Series:
+def column_at(plan: Plan, level: str, name: str, species: str | None = None) -> pd.Series:
     """One column at a level's rows, gaps and all."""
+    if isinstance(found := _typo(plan, name) or _look_up(plan, level, name, species), InputError):
+        raise found
+    return found
+
+
+def constant_at(plan: Plan, level: str, name: str, species: str | None = None) -> pd.Series | None:
+    """The column at this level, or None if it varies within the level."""
+    if isinstance(found := _look_up(plan, level, name, species), Varies):
+        return None
+    if isinstance(found, InputError):
+        raise found
+    return found
+
+
+def is_served(plan: Plan, level: str, name: str, species: str | None) -> bool:
+    return not isinstance(_typo(plan, name) or _look_up(plan, level, name, species), InputError)
+
+
+def _look_up(plan: Plan, level: str, name: str, species: str | None) -> pd.Series | InputError:
+    """The column, or why it cannot be had."""
     if species is not None and species not in plan.species:
-        raise InputError(f"The survey has no species {species!r}. {suggestion(species, plan.species)}")
+        return InputError(f"The survey has no species {species!r}. {suggestion(species, plan.species)}")
     if name in plan.id_names:
         return _id_at(plan, level, name)
     if name in plan.conflicts:
-        raise InputError(plan.conflicts[name])
-    if check_text:
-        _refuse_typo(plan, name)
+        return InputError(plan.conflicts[name])
+    if name not in plan.covariate_names:
+        choices = [*plan.covariate_names, *plan.id_names]
+        return InputError(f"The survey has no column {name!r}. {suggestion(name, choices)}")
+    if is_by_species(plan, name) and species is None and len(plan.species) > 1:
+        return _differs_by_species(plan, name)
     home, values = _stored(plan, name, species)
     if home == "trait":
         return cells.take(values, np.zeros(plan.size(level), dtype=int))
@@ -68,14 +95,6 @@ def column_at(
     if LEVELS.index(home) <= LEVELS.index(level):
         return cells.take(values, plan.rows_at(home, plan.keys_at(level)))
     return _gather(plan, home, level, name, values)
-
-
-def constant_at(plan: Plan, level: str, name: str, species: str | None = None) -> pd.Series | None:
-    """The column at this level, or None if it varies within the level."""
-    try:
-        return column_at(plan, level, name, species, check_text=False)
-    except Varies:
-        return None
 
 
 def refuse_uncounted(plan: Plan, y: np.ndarray, what: str) -> None:
@@ -100,27 +119,21 @@ def _keys_of(plan: Plan, home: str) -> np.ndarray:
 def _stored(plan: Plan, name: str, species: str | None) -> tuple[str, pd.Series]:
     """The level at which a column is kept, and its values there for this species."""
     if is_by_species(plan, name):
-        if species is None and len(plan.species) > 1:
-            raise _differs_by_species(plan, name)
         position = 0 if species is None else plan.species.index(species)
         if name in plan.tables["trait"]:
             return "trait", plan.tables["trait"][name].iloc[[position]]
         return "visit", plan.tables["record"][name].iloc[position :: len(plan.species)]
-    for level in LEVELS:
-        if name in plan.tables[level]:
-            return level, plan.tables[level][name]
-    choices = [*plan.covariate_names, *plan.id_names]
-    raise InputError(f"The survey has no column {name!r}. {suggestion(name, choices)}")
+    return next((level, plan.tables[level][name]) for level in LEVELS if name in plan.tables[level])
 
 
-def _id_at(plan: Plan, level: str, name: str) -> pd.Series:
+def _id_at(plan: Plan, level: str, name: str) -> pd.Series | Varies:
     keys, depth = plan.keys_at(level), LEVELS.index(name)
     if depth < keys.shape[1]:
         positions = keys[:, depth]
     elif name != "visit" and plan.shape[depth] == 1:
         positions = np.zeros(len(keys), dtype=int)
     else:
-        raise Varies(f"{name!r} varies within a {level}, so it cannot describe one. Use it for detection.")
+        return Varies(f"{name!r} varies within a {level}, so it cannot describe one. Use it for detection.")
     if name == "visit":
         return pd.Series(positions)
     if name == "season":
@@ -128,7 +141,7 @@ def _id_at(plan: Plan, level: str, name: str) -> pd.Series:
     return pd.Series(pd.array(plan.sites if name == "site" else plan.units, dtype="str").take(positions))
 
 
-def _gather(plan: Plan, home: str, level: str, name: str, values: pd.Series) -> pd.Series:
+def _gather(plan: Plan, home: str, level: str, name: str, values: pd.Series) -> pd.Series | Varies:
     source, target = _keys_of(plan, home), plan.keys_at(level)
     codes = pd.factorize(values)[0]
     groupings = [list(range(target.shape[1]))]
@@ -144,7 +157,7 @@ def _gather(plan: Plan, home: str, level: str, name: str, values: pd.Series) -> 
     found = values[groups == groups[clashes[0]]].dropna().unique()
     place = describe(plan.ids(source[clashes[:1], : target.shape[1]]), 0)
     extent = " and ".join(role for role in LEVELS[: target.shape[1]] if role in plan.id_names)
-    raise Varies(
+    return Varies(
         f"{name!r} must have one value for each {extent} here, but {place} has "
         f"{listing(map(cells.label, found))}. Correct the values, summarise them in a column of their own, "
         f"or use {name!r} in a formula that may change with the {home}, such as detection."
@@ -168,13 +181,17 @@ def _differs_by_species(plan: Plan, name: str) -> Varies:
     )
 
 
-def _refuse_typo(plan: Plan, name: str) -> None:
+def _typo(plan: Plan, name: str) -> InputError | None:
     """The whole column is checked, since one species' typo leaves the others' values as text too."""
     home = next((home for home in ("trait", "record", *LEVELS) if name in plan.tables[home]), None)
-    if home is None or not cells.is_text(values := plan.tables[home][name]):
-        return
+    if (
+        home is None
+        or name in (*plan.id_names, *plan.conflicts)
+        or not cells.is_text(values := plan.tables[home][name])
+    ):
+        return None
     if (row := cells.spoiled_number(values)) is None:
-        return
+        return None
     if home == "trait":
         place = f"species {plan.species[row]!r}"
     elif home == "record":
@@ -182,7 +199,7 @@ def _refuse_typo(plan: Plan, name: str) -> None:
         place = describe(plan.ids(plan.keys[[visit]]).assign(species=plan.species[species]), 0)
     else:
         place = describe(plan.ids(_keys_of(plan, home)[[row]]), 0)
-    raise InputError(
+    return InputError(
         f"{name!r} looks numeric, but at {place} it holds {values.iloc[row]!r}. Write a plain number or NA "
         f"there; or, if the values are categories, read the survey with factors=[{name!r}]."
     )

@@ -15,7 +15,7 @@ from occzoo.errors import InputError, OcczooWarning
 from occzoo.files import recording_inputs
 from occzoo.survey import cells, pooling, subsets, views
 from occzoo.survey.codec import storable
-from occzoo.survey.covariates import column_at, constant_at, is_by_species, refuse_uncounted, serve
+from occzoo.survey.covariates import column_at, constant_at, is_by_species, is_served, refuse_uncounted, serve
 from occzoo.survey.names import MEASURES, set_aside
 from occzoo.survey.pca import Component
 from occzoo.survey.plan import LEVELS, Plan
@@ -168,6 +168,10 @@ class Survey:
         "visit" the rows of `visits`. Values may be missing only where the mask `needed` is False.
         """
         return serve(self._plan, level, columns, species, needed)
+
+    def serves(self, level: str, column: str, species: str | None = None) -> bool:
+        """Whether `covariates` has this column at this level, with one value for each row."""
+        return is_served(self._plan, level, column, species)
 
     def require_counts(self, what: str) -> None:
         """Refuse records that say only that the species was present, such as X."""

@@ -7,8 +7,6 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from occzoo.errors import InputError
-
 if TYPE_CHECKING:
     from occzoo.survey.survey import Survey
 
@@ -101,10 +99,9 @@ def _some(names: list[str] | tuple[str, ...]) -> str:
 
 def _effort(survey: "Survey") -> str:
     full = f"a full occasion is {survey.full_effort:g}"
-    try:
-        effort = survey.covariates("visit", ["effort"], needed=np.zeros(len(survey.y), dtype=bool))["effort"]
-    except InputError:
+    if not survey.serves("visit", "effort"):
         return f"Effort: differs between species; {full}"
+    effort = survey.covariates("visit", ["effort"], needed=np.zeros(len(survey.y), dtype=bool))["effort"]
     gaps = f"; missing on {_count(int(effort.isna().sum()), 'visit')}" if effort.hasnans else ""
     return f"Effort: {effort.sum():,.6g} in all, {effort.min():g} to {effort.max():g} a visit; {full}{gaps}"
 

@@ -1,1 +1,1 @@
-"""The models: one short file each, composing state and observation processes."""
+"""The named models."""

@@ -1,18 +1,16 @@
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from occzoo.likelihood.observations.detection import Detection
-from occzoo.likelihood.states.markov import Shift
-from occzoo.likelihood.states.presence import Presence
+from occzoo.model.base import Model
+from occzoo.model.seasons import DYNAMIC_QUANTITIES
 from occzoo.predictors.priors import Prior
+from occzoo.predictors.processes import UNSTATED, Formulas, Process
+from occzoo.states.base import State
+from occzoo.states.markov import Markov, Shift
+from occzoo.states.presence import Presence
 from occzoo.survey import Survey
-from occzoo.zoo.keys import Formulas
-from occzoo.zoo.model import Model
-from occzoo.zoo.occupancy import DETECTION
-from occzoo.zoo.seasons import DYNAMIC_QUANTITIES, markov
-from occzoo.zoo.structure import Component, Process
 
 # Each is the difference between two log-odds that might be anything, such as those of staying and of arriving.
-_SHIFT_PRIOR = Prior("StudentT", nu=4, sigma=2.5)
+_SHIFT = Process("season", "identity", prior=Prior("StudentT", nu=4, sigma=2.5), unit="log odds ratio")
 
 
 @dataclass(frozen=True, repr=False)
@@ -25,38 +23,27 @@ class Autologistic(Model):
 
     occupancy: Formulas = "~ 1"
     autologistic: Formulas = "~ 1"
-    detection: Formulas = "~ 1"
+    detection: Formulas = UNSTATED
     first_season: Formulas = "~ 1"
 
     kind = "autologistic"
     processes = {
-        "occupancy": Process(
-            "season",
-            "logit",
-            "The log-odds of presence after a season of absence.",
-            "all",
+        "occupancy": Process("season", "logit", "The log-odds of presence after a season of absence.", "all"),
+        "first_season": replace(
+            _SHIFT,
+            meaning="What the first season adds to the log-odds of occupancy.",
+            slots="first",
+            optional=True,
         ),
-        "autologistic": Process(
-            "season",
-            "identity",
-            "What presence in the season before adds to those log-odds.",
-            "entered",
-            _SHIFT_PRIOR,
+        "autologistic": replace(
+            _SHIFT,
+            meaning="What presence in the season before adds to the log-odds of occupancy.",
+            slots="entered",
         ),
-        "first_season": Process(
-            "season",
-            "identity",
-            "What the first season adds to the log-odds of occupancy.",
-            "first",
-            _SHIFT_PRIOR,
-        ),
-        "detection": DETECTION,
     }
     quantities = DYNAMIC_QUANTITIES
 
-    def components(self, survey: Survey) -> list[Component]:
-        first = ["occupancy", *self.given("first_season")]
-        *state, p = self.one_species(survey, *first, "autologistic", "detection")
-        shifts = [Shift(0, 0, when={}, lead=1), Shift(len(first), 0, when={0: True}, lead=1)]
-        chain = markov(survey, Presence(1, [1] * len(first)), shifts, state)
-        return [Component(survey.species, chain, state, Detection(), [p])]
+    def state(self, survey: Survey) -> State:
+        n_first = 1 + (self.first_season is not None)
+        shifts = [Shift(0, 0, when={}, lead=1), Shift(n_first, 0, when={0: True}, lead=1)]
+        return Markov(Presence(1, [1] * n_first), shifts)

@@ -1,6 +1,13 @@
 """Every model, by the name that specs and saved fits use."""
 
+from collections.abc import Mapping
+from dataclasses import fields
+from typing import Any
+
 from occzoo.errors import InputError, suggestion
+from occzoo.model.base import Model
+from occzoo.observations import OBSERVATIONS, Observation
+from occzoo.registry import is_outside, outside_class, outside_name, registered
 from occzoo.zoo.abundance import NMixture, RoyleNichols
 from occzoo.zoo.autologistic import Autologistic
 from occzoo.zoo.community import Community
@@ -9,7 +16,6 @@ from occzoo.zoo.count_detection import CountDetection
 from occzoo.zoo.dynamic import Dynamic
 from occzoo.zoo.dynamic_cooccurrence import DynamicCooccurrence
 from occzoo.zoo.false_positive import FalsePositive
-from occzoo.zoo.model import Model
 from occzoo.zoo.multiscale import MultiScale
 from occzoo.zoo.multistate import MultiState
 from occzoo.zoo.occupancy import Occupancy
@@ -31,21 +37,56 @@ _ZOO: list[type[Model]] = [
     CountDetection,
 ]
 MODELS = {model.kind: model for model in _ZOO}
+_OBSERVATIONS = {each.__name__.lower(): each for each in OBSERVATIONS}
 
 
-def require_catalogued(model: Model) -> None:
-    """A saved fit holds no code, so it can name only a class that occzoo has."""
-    if type(model) not in _ZOO:
-        raise InputError(
-            f"A fit of {type(model).__name__} cannot be saved: the class is not one of occzoo's own, and a saved "
-            "fit holds no code to rebuild it. Keep the draws with fit.idata.to_netcdf(path)."
-        )
-
-
-def model_class(kind: str) -> type[Model]:
+def _kind_named(name: str, base: type, own: Mapping[str, type]) -> Any:
     """Letter case, hyphens and underscores do not matter, so a class's own name serves too."""
-    plain = kind.lower().replace("_", "").replace("-", "")
-    for name, model in MODELS.items():
-        if name.replace("_", "") == plain:
-            return model
-    raise InputError(f"There is no model of the kind {kind!r}. {suggestion(kind, MODELS)}")
+    if found := outside_class(name, base):
+        return found
+    known = {**registered(base), **own}
+    for each, kind in reversed(known.items()):
+        if _plain(each) == _plain(name):
+            return kind
+    raise InputError(f"There is no {base.__name__.lower()} of the kind {name!r}. {suggestion(name, known)}")
+
+
+def _plain(name: str) -> str:
+    return name.lower().replace("_", "").replace("-", "")
+
+
+def describe(model: Model) -> dict[str, Any]:
+    """The model as plain data, shaped like a spec's table. A class from outside is only named."""
+    settings = model.settings()
+    if observation := model.observation:
+        name = (
+            outside_name(type(observation))
+            if is_outside(type(observation))
+            else type(observation).__name__.lower()
+        )
+        settings["observation"] = {"kind": name, **observation.settings()}
+    return {"kind": outside_name(type(model)) if is_outside(type(model)) else model.kind, **settings}
+
+
+def rebuild(description: Mapping[str, Any]) -> Model:
+    """The reverse of `describe`. False stands for a formula of None, which TOML lacks."""
+    keywords = dict(description)
+    if isinstance(observation := keywords.get("observation"), Mapping):
+        keywords["observation"] = _built(observation, Observation, _OBSERVATIONS, "[model.observation]")
+    return _built(keywords, Model, MODELS, "[model]")
+
+
+def _built(description: Mapping[str, Any], base: type, own: Mapping[str, type], where: str) -> Any:
+    keywords = dict(description)
+    if not isinstance(name := keywords.pop("kind", None), str):
+        raise InputError(f"{where} needs a kind. {suggestion('', own)}")
+    kind = _kind_named(name, base, own)
+    defaults = {each.name: each.default for each in fields(kind)}
+    for key, value in keywords.items():
+        if key not in defaults:
+            raise InputError(f"{where} has the unknown key {key!r}. {suggestion(key, defaults)}")
+        if isinstance(value, dict):
+            keywords[key] = {name: None if text is False else text for name, text in value.items()}
+        elif value is False and not isinstance(defaults[key], bool):
+            keywords[key] = None
+    return kind(**keywords)

@@ -1,14 +1,13 @@
 from dataclasses import dataclass, replace
 
-from occzoo.likelihood.observations.detection import Detection
-from occzoo.likelihood.states.markov import Shift
-from occzoo.likelihood.states.presence import Presence
+from occzoo.model.base import Model
+from occzoo.model.seasons import DYNAMIC_QUANTITIES
+from occzoo.predictors.processes import UNSTATED, Formulas, Process
+from occzoo.states.base import State
+from occzoo.states.markov import Markov, Shift
+from occzoo.states.presence import Presence
 from occzoo.survey import Survey
-from occzoo.zoo.keys import Formulas
-from occzoo.zoo.model import Model
-from occzoo.zoo.occupancy import DETECTION, OCCUPANCY
-from occzoo.zoo.seasons import DYNAMIC_QUANTITIES, markov
-from occzoo.zoo.structure import Component, Process
+from occzoo.zoo.occupancy import OCCUPANCY
 
 COLONIZATION = Process("season", "logit", "The log-odds that an empty site is occupied next season.", "left")
 EXTINCTION = Process("season", "logit", "The log-odds that an occupied site is empty next season.", "left")
@@ -24,7 +23,7 @@ class Dynamic(Model):
     occupancy: Formulas = "~ 1"
     colonization: Formulas = "~ 1"
     extinction: Formulas = "~ 1"
-    detection: Formulas = "~ 1"
+    detection: Formulas = UNSTATED
 
     kind = "dynamic"
     processes = {
@@ -33,11 +32,8 @@ class Dynamic(Model):
         ),
         "colonization": COLONIZATION,
         "extinction": EXTINCTION,
-        "detection": DETECTION,
     }
     quantities = DYNAMIC_QUANTITIES
 
-    def components(self, survey: Survey) -> list[Component]:
-        *state, p = self.one_species(survey, *self.processes)
-        shifts = [Shift(1, 0, when={0: False}), Shift(2, 0, when={0: True}, sign=-1)]
-        return [Component(survey.species, markov(survey, Presence(), shifts, state), state, Detection(), [p])]
+    def state(self, survey: Survey) -> State:
+        return Markov(Presence(), [Shift(1, 0, when={0: False}), Shift(2, 0, when={0: True}, sign=-1)])

@@ -1,18 +1,29 @@
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from occzoo.likelihood.states.markov import Shift
-from occzoo.likelihood.states.presence import Presence
-from occzoo.likelihood.subsets import mask
+from occzoo.model.seasons import DYNAMIC_QUANTITIES
+from occzoo.model.structure import Group
+from occzoo.predictors.keys import positions, within
+from occzoo.predictors.processes import Formulas, Predictor, Process
+from occzoo.runtime.subsets import mask
+from occzoo.states.markov import Markov, Shift
+from occzoo.states.presence import Presence
 from occzoo.survey import Survey
-from occzoo.zoo.cooccurrence import Cooccurrence
-from occzoo.zoo.keys import Formulas, for_each_direction, for_each_species, positions, within
-from occzoo.zoo.seasons import DYNAMIC_QUANTITIES, markov
-from occzoo.zoo.structure import Component, Process
+from occzoo.zoo.cooccurrence import Cooccurrence, linked_species
 
 MOST_CONNECTED = 6
 _STATIC = Cooccurrence.processes
 _WHERE_ALONE = "The log-odds that the species {} a site by next season, where the other species are absent."
-_SHIFT = "For b|a, the change in the log-odds of b's {} where a was present. It is an association, not proof of cause."
+
+
+def _shift(change: str) -> Process:
+    meaning = (
+        f"For b|a, the change in the log-odds of b's {change} where a was present. It is an association, not proof of "
+        "cause."
+    )
+    return Process(
+        "season", "identity", meaning, "left", optional=True, among="directions", unit="log odds ratio"
+    )
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
@@ -37,31 +48,24 @@ class DynamicCooccurrence(Cooccurrence):
             for name in ("occupancy", "interaction")
         },
         "colonization": Process("season", "logit", _WHERE_ALONE.format("arrives at"), "left"),
-        "colonization_interaction": Process("season", "identity", _SHIFT.format("colonization"), "left"),
+        "colonization_interaction": _shift("colonization"),
         "extinction": Process("season", "logit", _WHERE_ALONE.format("leaves"), "left"),
-        "extinction_interaction": Process("season", "identity", _SHIFT.format("extinction"), "left"),
-        **{name: _STATIC[name] for name in ("detection", "detection_interaction")},
+        "extinction_interaction": _shift("extinction"),
     }
     quantities = DYNAMIC_QUANTITIES
 
-    def components(self, survey: Survey) -> list[Component]:
-        (occupancy, detection), changes = self._predictors(survey), []
-        for name in ("colonization", "extinction"):
-            changes += for_each_species(name, getattr(self, name), survey.species)
-            changes += for_each_direction(
-                f"{name}_interaction", getattr(self, f"{name}_interaction"), survey.species
-            )
-        components = []
-        for group in self._groups(survey.species, occupancy + changes + detection, MOST_CONNECTED):
-            f, moving, g = (within(group, each) for each in (occupancy, changes, detection))
-            shifts = []
-            for at, (predictor, (species, *others)) in enumerate(
-                zip(moving, positions(group, moving), strict=True)
+    def groups(self, survey: Survey, own: Sequence[Predictor], observed: Sequence[Predictor]) -> list[Group]:
+        groups = []
+        for species in linked_species(survey.species, [*own, *observed], MOST_CONNECTED):
+            predictors, masks, shifts = within(species, own), [], []
+            for at, (predictor, members) in enumerate(
+                zip(predictors, positions(species, predictors), strict=True)
             ):
+                if predictor.kind.slots == "first":
+                    masks.append(mask(members))
+                    continue
                 leaves = predictor.process.startswith("extinction")
-                when = {species: leaves} | dict.fromkeys(others, True)
-                shifts.append(Shift(len(f) + at, species, when, sign=-1 if leaves else 1))
-            first = Presence(len(group), [mask(members) for members in positions(group, f)])
-            state = markov(survey, first, shifts, f + moving)
-            components.append(Component(group, state, f + moving, self._records(group, g), g))
-        return components
+                when = {members[0]: leaves} | dict.fromkeys(members[1:], True)
+                shifts.append(Shift(at, members[0], when, sign=-1 if leaves else 1))
+            groups.append(Group(species, Markov(Presence(len(species), masks), shifts), predictors))
+        return groups

@@ -1,18 +1,11 @@
 from dataclasses import dataclass
 
-from occzoo.likelihood.observations.classes import TwoSteps
-from occzoo.likelihood.states.presence import Presence
-from occzoo.survey import Survey
-from occzoo.zoo.keys import Formulas
-from occzoo.zoo.model import Model
-from occzoo.zoo.occupancy import DETECTION, OCCUPANCY
-from occzoo.zoo.quantities import PRESENCE_QUANTITIES
-from occzoo.zoo.responses import CERTAINTIES, DETECTIONS, Response
-from occzoo.zoo.structure import Component, Process
+from occzoo.predictors.processes import UNSTATED, Formulas
+from occzoo.zoo.occupancy import PresenceModel
 
 
 @dataclass(frozen=True, repr=False)
-class FalsePositive(Model):
+class FalsePositive(PresenceModel):
     """One species that is sometimes recorded where it is absent (Royle and Link 2006; Miller et al. 2011).
 
     With `certainty`, y is 1 for an uncertain detection and 2 for a certain one, which is never false. The
@@ -20,37 +13,13 @@ class FalsePositive(Model):
     swap names.
     """
 
-    occupancy: Formulas = "~ 1"
-    detection: Formulas = "~ 1"
-    false_positive: Formulas = "~ 1"
+    detection: Formulas = UNSTATED
+    false_positive: Formulas = UNSTATED
     certainty: Formulas = None
 
     kind = "false_positive"
-    processes = {
-        "occupancy": OCCUPANCY,
-        "detection": DETECTION,
-        "false_positive": Process(
-            "visit", "logit", "The log-odds of a detection where the species is absent."
-        ),
-        "certainty": Process("visit", "logit", "The log-odds that a true detection is a certain one."),
-    }
-    quantities = PRESENCE_QUANTITIES
 
-    @property
-    def response(self) -> Response:
-        return CERTAINTIES if self.given("certainty") else DETECTIONS
-
-    @property
-    def ordered(self) -> list[tuple[str, str]]:
-        return [("false_positive", "detection")]
-
-    @property
-    def has_several_modes(self) -> bool:
-        return True
-
-    def components(self, survey: Survey) -> list[Component]:
-        psi, *seen = self.one_species(
-            survey, "occupancy", "detection", "false_positive", *self.given("certainty")
-        )
-        records = TwoSteps(detection=[1, 0], upgrade=2 if self.given("certainty") else None)
-        return [Component(survey.species, Presence(), [psi], records, seen)]
+    def __post_init__(self) -> None:
+        if self.false_positive is None:
+            object.__setattr__(self, "false_positive", UNSTATED)
+        super().__post_init__()

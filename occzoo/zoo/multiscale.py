@@ -1,27 +1,12 @@
 from dataclasses import dataclass
 
-import numpy as np
-
 from occzoo.errors import InputError
-from occzoo.likelihood.observations.detection import Detection
-from occzoo.likelihood.processes import ObservationSteps, Visits
-from occzoo.likelihood.program import Scratch
-from occzoo.likelihood.states.nested import AVAILABLE, Nested
+from occzoo.model.base import Model
+from occzoo.predictors.processes import UNSTATED, Formulas, Process
+from occzoo.states.base import State
+from occzoo.states.nested import Nested
 from occzoo.survey import Survey
-from occzoo.zoo.keys import Formulas
-from occzoo.zoo.model import Model
 from occzoo.zoo.occupancy import OCCUPANCY
-from occzoo.zoo.structure import Component, Process
-
-
-class _WhereAvailable(Detection):
-    def steps(self, visits: Visits, states: np.ndarray, table: Scratch) -> ObservationSteps:
-        return super().steps(visits, 1 * (states == AVAILABLE), table)
-
-    def simulate(
-        self, eta: np.ndarray, z: np.ndarray, visits: Visits, rng: np.random.Generator
-    ) -> np.ndarray:
-        return super().simulate(eta, 1 * (z == AVAILABLE), visits, rng)
 
 
 @dataclass(frozen=True, repr=False)
@@ -33,7 +18,7 @@ class MultiScale(Model):
 
     occupancy: Formulas = "~ 1"
     availability: Formulas = "~ 1"
-    detection: Formulas = "~ 1"
+    detection: Formulas = UNSTATED
 
     kind = "multi_scale"
     processes = {
@@ -41,18 +26,12 @@ class MultiScale(Model):
         "availability": Process(
             "unit", "logit", "The log-odds that a sub-unit of an occupied site holds the species."
         ),
-        "detection": Process(
-            "visit",
-            "logit",
-            "The log-odds that a visit records it, in a sub-unit that holds it.",
-            subject="a sub-unit that holds the species",
-        ),
     }
+    subject = "the species in a sub-unit that holds it"
 
-    def components(self, survey: Survey) -> list[Component]:
+    def state(self, survey: Survey) -> State:
         if len(survey.units) < 2:
             raise InputError(
                 "MultiScale needs two or more sub-units a site. Name their column: read_survey(..., unit=)."
             )
-        *state, p = self.one_species(survey, *self.processes)
-        return [Component(survey.species, Nested(len(survey.units)), state, _WhereAvailable(), [p])]
+        return Nested(len(survey.units))

@@ -6,10 +6,11 @@ import pytest
 import occzoo as oz
 from occzoo.criticism.statistics import Statistic
 from occzoo.inference.batches import InProcess
-from occzoo.likelihood.linear import linear_forward
+from occzoo.model.likelihood import Likelihood
+from occzoo.model.linear import linear_forward
+from occzoo.model.simulation import replicate
+from occzoo.results.fit import posterior_of
 from occzoo.results.residuals import Neighbours, binned
-from occzoo.zoo.assembly import Likelihood
-from occzoo.zoo.simulation import replicate
 from studies import calibration, teeth
 from tests.cases import CASES
 from tests.conftest import fit_at, quick_fit
@@ -38,7 +39,9 @@ def test_the_true_model_passes_and_its_checks_plot():
 def test_replicates_keep_the_gaps_and_redraw_the_states():
     case = CASES["joint 2"]
     fit = fit_at(case.model, *case.survey(30))
-    (states, y), (other_states, _) = replicate(fit.bound, fit.working[:2], np.random.default_rng(0))
+    (states, y), (other_states, _) = replicate(
+        posterior_of(fit).bound, posterior_of(fit).working[:2], np.random.default_rng(0)
+    )
     assert np.array_equal(np.isnan(y), np.isnan(fit.survey.y)) and not np.array_equal(states, other_states)
 
 
@@ -46,7 +49,8 @@ def test_residuals_are_wrights_averaged_over_the_states():
     model = oz.Occupancy("~ x", "~ w + x", effort=False)
     fit = fit_at(model, *CASES["occupancy"].survey(20))
     occupancy, detection = (
-        Likelihood(fit.bound, collapse=False).scores(p, fit.working) for p in fit.bound.predictors.values()
+        Likelihood(posterior_of(fit).bound, collapse=False).scores(p, posterior_of(fit).working)
+        for p in posterior_of(fit).bound.predictors.values()
     )
     z = fit.presence()["mean"].to_numpy()
     assert np.allclose(occupancy, z - fit.predict("occupancy")["mean"])
@@ -60,7 +64,7 @@ def test_every_predictor_has_residuals_that_are_its_derivative_at_each_row(name)
     case = CASES[name]
     survey, truth = case.survey(15)
     fit = fit_at(case.model, survey, truth, draws=1)
-    bound, rng = fit.bound, np.random.default_rng(0)
+    bound, rng = posterior_of(fit).bound, np.random.default_rng(0)
     predictors = list(bound.predictors.values())
     patterns = fit.check(replicates=50, covariates="x").patterns
     assert set(patterns) == {
@@ -70,12 +74,14 @@ def test_every_predictor_has_residuals_that_are_its_derivative_at_each_row(name)
     likelihood = Likelihood(bound, collapse=False)
 
     def log_likelihood(each):
-        return sum(block.sum() for _, block in each.by_site(fit.working))
+        return sum(block.sum() for _, block in each.by_site(posterior_of(fit).working))
 
     before = log_likelihood(likelihood)
     assert before == pytest.approx(log_likelihood(bound.likelihood))
-    for predictor, scores in zip(predictors, likelihood.scores_of(predictors, fit.working), strict=True):
-        assert np.allclose(scores[~bound.used(predictor)], 0)
+    for predictor, scores in zip(
+        predictors, likelihood.scores_of(predictors, posterior_of(fit).working), strict=True
+    ):
+        assert np.allclose(scores[~bound.layout.used(predictor)], 0)
         nudge = 1e-6 * rng.normal(size=len(scores))
         for part in (part for block in likelihood.blocks for part in block if predictor.key in part.linear):
             step, rows = part.linear[predictor.key]
@@ -93,12 +99,12 @@ def test_steady_transitions_have_a_residual_for_each_season(process):
     survey, _ = CASES["dynamic"].survey(30)
     steady, varying = oz.Dynamic(), oz.Dynamic(**{process: "~ u"})
     fit = fit_at(steady, survey, truth := CASES["dynamic"].survey(30)[1][steady.coefficients(survey)])
-    predictor = fit.bound.predictors[process, "a"]
-    u = fit.bound.covariates(predictor, ["u"])["u"].fillna(0)
+    predictor = posterior_of(fit).bound.predictors[process, "a"]
+    u = posterior_of(fit).bound.layout.covariates(predictor, ["u"])["u"].fillna(0)
     up, down = (
         varying.log_likelihood(survey, {**truth, (process, "a", "u"): b}).sum() for b in (1e-5, -1e-5)
     )
-    scores = Likelihood(fit.bound, collapse=False).scores(predictor, fit.working)
+    scores = Likelihood(posterior_of(fit).bound, collapse=False).scores(predictor, posterior_of(fit).working)
     assert scores @ u == pytest.approx((up - down) / 2e-5, rel=1e-5)
 
 

@@ -12,8 +12,10 @@ from scipy import ndimage
 import occzoo as oz
 from occzoo.inference.sampling import Draws
 from occzoo.inference.settings import Settings
+from occzoo.model.binding import BoundModel
 from occzoo.results import profiles
-from occzoo.zoo.binding import BoundModel
+from occzoo.results.fit import posterior_of
+from occzoo.results.posterior import Posterior
 from tests.cases import CASES
 from tests.conftest import fit_at
 
@@ -42,7 +44,9 @@ def fit_from_prior(model, draws=5, **design):
     values = np.array([[each.truth.coefficients for each in surveys]])
     settings = Settings(seed=0, draws=draws, chains=1)
     return oz.Fit(
-        BoundModel(model, surveys[0]), Draws(values, {"diverging": np.zeros((1, draws), bool)}, settings)
+        Posterior(
+            BoundModel(model, surveys[0]), Draws(values, {"diverging": np.zeros((1, draws), bool)}, settings)
+        )
     )
 
 
@@ -146,8 +150,8 @@ def test_a_transition_is_drawn_over_the_values_of_every_season_that_it_leaves():
     case = CASES["dynamic"]
     fit = fit_at(case.model, *case.survey(30))
     ((x, _),) = curves(fit.plot_effect("u", "colonization").axes[0]).values()
-    predictor = fit.bound.predictors["colonization", "a"]
-    u = fit.bound.frame(predictor)["u"][fit.bound.used(predictor)]
+    predictor = posterior_of(fit).bound.predictors["colonization", "a"]
+    u = posterior_of(fit).bound.layout.frame(predictor)["u"][posterior_of(fit).bound.layout.used(predictor)]
     assert (x.min(), x.max()) == pytest.approx((u.min(), u.max()))
 
 

@@ -10,7 +10,8 @@ import pytest
 import occzoo as oz
 from occzoo.inference.batches import Batch, InProcess, Task
 from occzoo.inference.settings import Settings
-from occzoo.zoo.binding import BoundModel
+from occzoo.model.binding import BoundModel
+from occzoo.results.fit import posterior_of
 from tests.cases import CASES
 from tests.conftest import quick_fit
 
@@ -36,7 +37,8 @@ class Counting(InProcess):
 def test_a_batch_gives_the_draws_of_single_fits(executor):
     fits = oz.fit_many(MODELS, SURVEY, executor, **QUICK)
     assert all(
-        np.array_equal(fits[name].pooled, quick_fit(model, SURVEY).pooled) for name, model in MODELS.items()
+        np.array_equal(posterior_of(fits[name]).pooled, posterior_of(quick_fit(model, SURVEY)).pooled)
+        for name, model in MODELS.items()
     )
 
 
@@ -107,7 +109,10 @@ def test_a_damaged_stored_fit_is_made_again(tmp_path, damage):
     for refits in (1, 0):
         fits = oz.fit_many(MODELS, SURVEY, executor := Counting(), tmp_path, **QUICK)
         assert executor.calls == refits
-        assert all(np.array_equal(fits[name].pooled, whole[name].pooled) for name in MODELS)
+        assert all(
+            np.array_equal(posterior_of(fits[name]).pooled, posterior_of(whole[name]).pooled)
+            for name in MODELS
+        )
 
 
 def test_no_class_is_served_the_stored_fit_of_another():

@@ -8,6 +8,8 @@ import pytest
 from scipy.special import softmax
 
 import occzoo as oz
+from occzoo.results.fit import posterior_of
+from occzoo.results.posterior import Posterior
 from tests.conftest import quick_fit
 from tests.plain import detections, survey_of
 
@@ -38,7 +40,7 @@ def test_modes_that_matter_are_sampled_in_proportion_and_named(seed):
     }
     model = oz.Cooccurrence("~ 1", None, "~ 1", {"fox|ghost": "~ 1"}, "directional", priors=priors)
     fit = quick_fit(model, survey, chains=4, draws=500, tune=200, seed=seed)
-    shift = fit.pooled[:, -1]
+    shift = posterior_of(fit).pooled[:, -1]
     # The likelihood is the same in both modes, so their masses are as the prior's heights.
     expected = softmax([-((sign * np.abs(shift).mean() - 0.8) ** 2) / 8 for sign in (1, -1)])[0]
     assert (shift > 0).mean() == pytest.approx(expected, abs=0.04)
@@ -52,9 +54,9 @@ def test_an_unmixed_group_level_is_named():
     survey = survey_of(detections(rng, np.full(200, 0.6), 0.5), {"g": np.arange(200) % 50})
     fit = quick_fit(oz.Occupancy("~ (1|g)"), survey, draws=1000, tune=300)
     assert not any("(1|g)[" in message for message in fit.warnings)
-    values = fit.draws.values.copy()
-    values[0, :, fit.bound.parameters.labels.get_loc(("occupancy", "", "(1|g)[17]"))] += 1
-    stuck = oz.Fit(fit.bound, replace(fit.draws, values=values))
+    values = posterior_of(fit).draws.values.copy()
+    values[0, :, posterior_of(fit).bound.parameters.labels.get_loc(("occupancy", "", "(1|g)[17]"))] += 1
+    stuck = oz.Fit(Posterior(posterior_of(fit).bound, replace(posterior_of(fit).draws, values=values)))
     assert any("R-hat" in message and "(1|g)[17]" in message for message in stuck.warnings)
 
 

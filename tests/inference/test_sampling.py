@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 
 import occzoo as oz
+from occzoo.results.fit import posterior_of
 from tests.cases import CASES
 from tests.conftest import quick_fit
 
@@ -20,7 +21,9 @@ def test_a_seed_gives_the_same_draws_on_any_number_of_cores():
     one, two, other = (
         quick_fit(MODEL, SURVEY, cores=cores, seed=seed) for cores, seed in [(1, 5), (2, 5), (2, 6)]
     )
-    assert np.array_equal(one.pooled, two.pooled) and not np.array_equal(one.pooled, other.pooled)
+    assert np.array_equal(posterior_of(one).pooled, posterior_of(two).pooled) and not np.array_equal(
+        posterior_of(one).pooled, posterior_of(other).pooled
+    )
 
 
 def test_a_poor_run_warns_with_the_remedies():

@@ -11,9 +11,10 @@ from scipy.special import expit, softmax
 
 import occzoo as oz
 from occzoo.inference.sampling import log_posterior
+from occzoo.model.binding import BoundModel
 from occzoo.predictors.conditioning import level_basis
 from occzoo.predictors.joint_priors import JointPrior
-from occzoo.zoo.binding import BoundModel
+from occzoo.results.fit import posterior_of
 from tests.conftest import quick_fit
 from tests.plain import detections, survey_of
 from tests.predictors.test_priors import prior_fit
@@ -145,7 +146,10 @@ def test_strong_data_win(covariate, slope):
     survey = survey_of(detections(rng, expit(-1.5 + slope * x), 0.4, 4), {"x": x})
     flat = oz.Occupancy("~ x", priors=oz.Prior("Normal", sigma=100))
     default, unheld = (quick_fit(model, survey, draws=600) for model in (oz.Occupancy("~ x"), flat))
-    assert abs(default.pooled[:, 1].mean() - unheld.pooled[:, 1].mean()) < 0.4 * unheld.pooled[:, 1].std()
+    assert (
+        abs(posterior_of(default).pooled[:, 1].mean() - posterior_of(unheld).pooled[:, 1].mean())
+        < 0.4 * posterior_of(unheld).pooled[:, 1].std()
+    )
     assert not any("prior drives" in message for message in default.warnings)
 
 

@@ -7,7 +7,7 @@ from scipy import stats
 
 import occzoo as oz
 from occzoo.inference.sampling import log_posterior
-from occzoo.zoo.binding import BoundModel
+from occzoo.model.binding import BoundModel
 from tests.conftest import quick_fit
 from tests.predictors.test_priors import prior_fit
 
@@ -60,7 +60,7 @@ def test_the_gradient_at_any_centring():
     bound = BoundModel(EVERYTHING, EVERYTHING.simulate(oz.design(SITES[:40], visits=2), seed=1))
     coefficients = bound.likelihood.coefficients
     function = log_posterior(
-        bound, coefficients.centred(*RNG.random((2, len(coefficients.hierarchy.effects.at))))
+        bound, coefficients.centred(*RNG.random((2, len(coefficients.hierarchy.scaling.at))))
     )
     position = RNG.normal(0, 0.5, function.size)
     expected = [

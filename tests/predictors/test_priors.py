@@ -7,8 +7,10 @@ from scipy import stats
 import occzoo as oz
 from occzoo.inference.sampling import Draws, log_posterior
 from occzoo.inference.settings import Settings
-from occzoo.zoo.binding import BoundModel
-from occzoo.zoo.simulation import draw_from_prior
+from occzoo.model.binding import BoundModel
+from occzoo.model.simulation import draw_from_prior
+from occzoo.results.fit import posterior_of
+from occzoo.results.posterior import Posterior
 from tests.conftest import quick_fit
 
 RNG = np.random.default_rng(3)
@@ -30,7 +32,7 @@ def measured_as(x):
 def prior_fit(model, survey, n=4000):
     bound = BoundModel(model, survey)
     values = bound.parameters.to_user(draw_from_prior(bound, n, np.random.default_rng(1)))
-    return oz.Fit(bound, Draws(values[None], {}, Settings(seed=0, draws=n, chains=1)))
+    return oz.Fit(Posterior(bound, Draws(values[None], {}, Settings(seed=0, draws=n, chains=1))))
 
 
 @pytest.mark.parametrize(
@@ -77,7 +79,7 @@ def test_a_users_prior_is_in_the_users_units(prior, frozen):
         expected = model.log_likelihood(SURVEY, values).sum() + frozen.logpdf(values).sum()
         gaps.append(log_posterior(bound, bound.likelihood.coefficients)(position)[0] - expected)
     assert np.ptp(gaps) < 1e-8
-    assert stats.kstest(prior_fit(model, SURVEY, 1000).pooled[:, 1], frozen.cdf).pvalue > 0.001
+    assert stats.kstest(posterior_of(prior_fit(model, SURVEY, 1000)).pooled[:, 1], frozen.cdf).pvalue > 0.001
 
 
 def test_specific_keys_beat_general_ones():
@@ -96,7 +98,7 @@ def test_a_very_tight_prior_holds_one_coefficient_and_frees_the_rest():
 
 def test_any_pymc_distribution_serves():
     bounded = {"occupancy/*/x": oz.Prior("Uniform", lower=-0.002, upper=0.001)}
-    slope = quick_fit(oz.Occupancy("~ x", priors=bounded), SURVEY, draws=300).pooled[:, 1]
+    slope = posterior_of(quick_fit(oz.Occupancy("~ x", priors=bounded), SURVEY, draws=300)).pooled[:, 1]
     assert slope.min() > -0.002 and slope.max() < 0.001 and np.median(slope) > 0.0005
 
 

@@ -7,7 +7,8 @@ from numpy.testing import assert_allclose
 from scipy.linalg import null_space
 
 import occzoo as oz
-from occzoo.zoo.binding import BoundModel
+from occzoo.model.binding import BoundModel
+from occzoo.results.fit import posterior_of
 from tests.conftest import quick_fit
 from tests.predictors.test_formulas import learn
 from tests.predictors.test_priors import prior_fit
@@ -152,7 +153,7 @@ def test_the_range_is_in_the_coordinates_units():
         prior_fit(oz.Occupancy("~ gp(x)"), oz.design(SITES.assign(x=SITES["x"] * unit), visits=2), 5)
         for unit in (1, 1000)
     )
-    assert_allclose(metres.pooled[:, 2], 1000 * km.pooled[:, 2])
+    assert_allclose(posterior_of(metres).pooled[:, 2], 1000 * posterior_of(km).pooled[:, 2])
 
 
 def wavy(cycles):

@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 import occzoo as oz
+from occzoo.model.binding import BoundModel
 from occzoo.readers.times import parse_dates
-from occzoo.zoo.binding import BoundModel
 
 
 def visited_on(days):
@@ -58,7 +58,7 @@ def column(formula, values):
     survey = oz.read_survey(pd.DataFrame({"site": range(len(values)), "y": 0, "v": values}))
     bound = BoundModel(oz.Occupancy(detection=formula), survey)
     predictor = bound.predictors["detection", ""]
-    return bound.designs[predictor.key].fixed.columns(bound.frame(predictor)).values[:, 1:]
+    return bound.designs[predictor.key].fixed.columns(bound.layout.frame(predictor)).values[:, 1:]
 
 
 @pytest.mark.parametrize(

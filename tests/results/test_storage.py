@@ -10,6 +10,7 @@ from numpy.testing import assert_allclose
 
 import occzoo as oz
 from occzoo.inference.sampling import log_posterior
+from occzoo.results.fit import posterior_of
 from tests.cases import CASES
 from tests.conftest import quick_fit
 
@@ -76,6 +77,6 @@ def test_fits_saved_by_earlier_releases_open_whole(path, tmp_path):
             assert means.get(label.replace(".sd", ".scale"), means[label]) == pytest.approx(mean, rel=1e-3)
         assert not each.priors()["prior"].str.contains("StudentT").any()
         # Refits and sensitivity need the priors that the fit was made under.
-        density = log_posterior(each.bound, each.bound.likelihood.coefficients)
+        density = log_posterior(posterior_of(each).bound, posterior_of(each).bound.likelihood.coefficients)
         heights = [density(np.linspace(first, 0.5, density.size))[0] for first in (-1, 1)]
         assert_allclose(np.subtract(heights, density(np.zeros(density.size))[0]), expected["log_posterior"])

@@ -10,9 +10,9 @@ from numpy.testing import assert_allclose
 
 import occzoo as oz
 from occzoo.inference.sampling import log_posterior
-from occzoo.likelihood.kernels import Kernel
-from occzoo.likelihood.states.many_species import ManySpecies
-from occzoo.zoo.binding import BoundModel
+from occzoo.model.binding import BoundModel
+from occzoo.runtime.kernels import Kernel
+from occzoo.states.many_species import ManySpecies
 from tests import oracle
 from tests.cases import CASES, cooccurrence
 from tests.conftest import fit_at, quick_fit

@@ -9,7 +9,8 @@ from scipy import stats
 
 import occzoo as oz
 from occzoo.inference.sampling import log_posterior
-from occzoo.zoo.binding import BoundModel
+from occzoo.model.binding import BoundModel
+from occzoo.results.fit import posterior_of
 from tests.conftest import fit_at, quick_fit
 from tests.predictors.test_groups import check_graph
 from tests.predictors.test_priors import prior_fit
@@ -43,7 +44,7 @@ def test_a_community_with_traits_has_the_right_gradient_and_graph():
     bound, rng = BoundModel(model, survey), np.random.default_rng(0)
     coefficients = bound.likelihood.coefficients
     function = log_posterior(
-        bound, coefficients.centred(*rng.random((2, len(coefficients.hierarchy.effects.at))))
+        bound, coefficients.centred(*rng.random((2, len(coefficients.hierarchy.scaling.at))))
     )
     position = rng.normal(0, 0.5, function.size)
     steps = 1e-5 * np.eye(function.size)
@@ -89,7 +90,7 @@ def test_a_fit_is_not_biased_by_the_first_bound():
 
 
 def test_abundance_past_the_limit_is_refused(monkeypatch):
-    monkeypatch.setattr("occzoo.zoo.truncation.MOST_INDIVIDUALS", 30)
+    monkeypatch.setattr("occzoo.model.truncation.MOST_INDIVIDUALS", 30)
     model = oz.NMixture(priors={"detection": oz.Prior("Normal", mu=-4, sigma=0.01)})
     with pytest.raises(oz.InputError, match="past the limit of 30"):
         quick_fit(model, oz.design(10, visits=2).with_y(np.full((20, 1), 2)))
@@ -100,8 +101,10 @@ def test_false_positive_states_cannot_swap():
     survey = model.simulate(design, pd.Series([-0.8, 0.5, -2], model.coefficients(design)), seed=1)
     fit = quick_fit(model, survey, chains=8, draws=200)
     for each in (fit, prior_fit(model, design)):
-        assert (each.pooled[:, 1] > each.pooled[:, 2]).all()
-    assert fit.summary()["r_hat"].max() < 1.05 and fit.pooled[:, 0].mean() == pytest.approx(-0.8, abs=0.4)
+        assert (posterior_of(each).pooled[:, 1] > posterior_of(each).pooled[:, 2]).all()
+    assert fit.summary()["r_hat"].max() < 1.05 and posterior_of(fit).pooled[:, 0].mean() == pytest.approx(
+        -0.8, abs=0.4
+    )
 
 
 def test_the_rates_default_prior_ignores_the_unit_of_time():

@@ -1,1 +1,0 @@
-"""State processes, observation processes and the sums over states. Arrays only."""

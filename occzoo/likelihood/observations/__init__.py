@@ -1,1 +1,0 @@
-"""Observation processes: what a visit records, given the state."""

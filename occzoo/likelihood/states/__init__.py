@@ -1,1 +1,0 @@
-"""State processes: what is at a site."""

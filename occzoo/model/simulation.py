@@ -1,0 +1,130 @@
+"""Surveys drawn from a model."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from occzoo.errors import InputError
+from occzoo.model.binding import BoundModel
+from occzoo.model.coefficients import Coefficients
+from occzoo.model.layout import level_ids
+from occzoo.model.structure import stack
+from occzoo.predictors.processes import Key
+from occzoo.survey import Survey
+
+if TYPE_CHECKING:
+    from occzoo.model.base import CoefficientValues
+
+_CELLS_AT_ONCE = 2**21
+_TRIES = 1000
+
+
+@dataclass(frozen=True)
+class Truth:
+    """What a simulated survey was drawn from."""
+
+    coefficients: pd.Series
+    states: pd.DataFrame  # a row a site (and season), a column a species
+
+
+def draw_from_prior(bound: BoundModel, n: int, rng: np.random.Generator) -> np.ndarray:
+    """Draw-by-parameter working coefficients."""
+    parameters = bound.parameters
+    coefficients, kept = Coefficients(parameters), np.empty((0, len(parameters)))
+    for _ in range(_TRIES):
+        drawn = coefficients.unfold(parameters.draw_positions(n, rng))
+        kept = np.vstack(
+            [kept, drawn[np.all([np.ones(n), *(each.holds(drawn) for each in parameters.orders)], 0)]]
+        )
+        if len(kept) >= n:
+            return kept[:n]
+    low, high = bound.observation.ordered[0]
+    raise InputError(f"The priors leave almost no chance that {low} is below {high}, as it must be.")
+
+
+def true_values(
+    bound: BoundModel, coefficients: "CoefficientValues | None", rng: np.random.Generator
+) -> np.ndarray:
+    """One vector in the user's units: the values given, or a draw from the prior."""
+    parameters = bound.parameters
+    if coefficients is None:
+        return parameters.to_user(draw_from_prior(bound, 1, rng))[0]
+    return completed(bound, parameters.read(coefficients), rng)
+
+
+def completed(bound: BoundModel, values: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """The values, with the effects that they leave out drawn given their scale."""
+    if not np.isnan(values).any():
+        return values
+    drawn = with_new_effects(bound, bound.parameters.to_working(np.nan_to_num(values)[None]), rng)[0]
+    return np.where(np.isnan(values), drawn, values)
+
+
+def with_new_effects(bound: BoundModel, working: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """The draws in the user's units, with every effect drawn anew given its scale."""
+    parameters = bound.parameters
+    return parameters.to_user(Coefficients(parameters).unfold(parameters.redrawn_positions(working, rng)))
+
+
+class Simulator:
+    """States and records from the predictors. The records keep the survey's gaps."""
+
+    def __init__(self, bound: BoundModel) -> None:
+        self._layout, self._components = bound.layout, bound.components
+        self._visits = [[bound.layout.visits(own) for own in each.records] for each in bound.components]
+
+    def __call__(
+        self, eta: Mapping[Key, np.ndarray], rng: np.random.Generator
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Unit-by-species states and visit-by-species records, from each predictor at its rows."""
+        layout, survey = self._layout, self._layout.survey
+        states, y = np.empty((layout.n_sites * layout.n_slots, len(survey.species))), np.empty(survey.y.shape)
+        for component, visits in zip(self._components, self._visits, strict=True):
+            at, records = [survey.species.index(name) for name in component.species], component.records
+            by_slot = (
+                stack(eta, component.state_predictors)
+                .reshape(-1, layout.n_sites, layout.n_slots)
+                .swapaxes(1, 2)
+            )
+            states[:, at] = z = component.state.draw(by_slot, rng).swapaxes(0, 1).reshape(len(states), -1)
+            seen = [component.seen(own, z)[layout.unit_of_visit] for own in records]
+            y[:, at] = records[0].draw(
+                records, [stack(eta, own.predictors) for own in records], seen, visits, rng
+            )
+        return states, np.where(np.isnan(survey.y), np.nan, y)
+
+
+def replicate(
+    bound: BoundModel, working: np.ndarray, rng: np.random.Generator
+) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """For each draw, new states and records."""
+    simulator, at_once = (
+        Simulator(bound),
+        max(1, _CELLS_AT_ONCE // (len(bound.survey.y) * len(bound.predictors))),
+    )
+    for first in range(0, len(working), at_once):
+        draws = working[first : first + at_once]
+        eta = {
+            key: bound.evaluator.at_fitted_rows(predictor, draws)
+            for key, predictor in bound.predictors.items()
+        }
+        for draw in range(len(draws)):
+            yield simulator({key: values[draw] for key, values in eta.items()}, rng)
+
+
+def simulate_survey(bound: BoundModel, values: np.ndarray, rng: np.random.Generator) -> Survey:
+    """A survey from one vector of coefficients in the user's units."""
+    survey = bound.survey
+    states, y = next(replicate(bound, bound.parameters.to_working(values[None]), rng))
+    for component in bound.components:
+        unknown = np.flatnonzero(~bound.evaluator.evaluable_units(component, finest=True))
+        states[np.ix_(unknown, [survey.species.index(name) for name in component.species])] = np.nan
+    ids = level_ids(survey, bound.layout.slot_level)
+    index = ids.set_index(list(ids)).index
+    truth = Truth(
+        pd.Series(values, bound.parameters.labels), pd.DataFrame(states, index, list(survey.species))
+    )
+    return survey.with_y(y, truth)

@@ -1,0 +1,135 @@
+"""The pieces that a model and a survey make: components, and the quantities that can be asked of them."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from occzoo.errors import InputError, listing
+from occzoo.model.community import require_community, without_traits
+from occzoo.model.crossing import labelled_processes, observation_of
+from occzoo.observations.base import Records
+from occzoo.predictors.keys import predictors_of, within
+from occzoo.predictors.processes import Key, Predictor
+from occzoo.states.base import State
+from occzoo.survey import Survey
+from occzoo.survey.names import MEASURES
+
+if TYPE_CHECKING:
+    from occzoo.model.base import Model
+
+
+@dataclass(frozen=True)
+class Group:
+    """Species that share a state."""
+
+    species: tuple[str, ...]
+    state: State
+    state_predictors: Sequence[Predictor]
+
+
+@dataclass(frozen=True)
+class Component(Group):
+    """A group whose likelihood is independent of all others. Each of its `records` adds evidence about the state."""
+
+    records: Sequence[Records]
+
+    @property
+    def observation_predictors(self) -> list[Predictor]:
+        return [predictor for records in self.records for predictor in records.predictors]
+
+    @property
+    def predictors(self) -> list[Predictor]:
+        return [*self.state_predictors, *self.observation_predictors]
+
+    def records_of(self, species: str) -> Records:
+        return next(records for records in self.records if species in records.species)
+
+    def seen(self, records: Records, states: np.ndarray | None = None) -> np.ndarray:
+        """What the records' observation sees of some states; by default, of those in the table."""
+        watched = [self.species.index(name) for name in records.watched]
+        return self.state.visible(self.state.states if states is None else states)[:, watched]
+
+    def opening(self) -> "Component":
+        """With the state that says who is present at the start."""
+        state, n_predictors = self.state.opening()
+        return replace(self, state=state, state_predictors=self.state_predictors[:n_predictors])
+
+
+def components_of(model: "Model", survey: Survey) -> list[Component]:
+    observation = observation_of(model)
+    _require_fitting(model, survey)
+    for column in (column for column in observation.columns if column not in survey.columns):
+        how = f"Name it: read_survey(..., {column}=)" if column in MEASURES else "Add it to the detections"
+        raise InputError(f"{type(observation).__name__} needs the column {column!r} for each visit. {how}.")
+    observation.response.check(survey, type(model.observation or model).__name__)
+    own: list[Predictor] = []
+    observed: list[Predictor] = []
+    for label, (owner, keyword, process) in labelled_processes(model).items():
+        for predictor in predictors_of(label, process, getattr(owner, keyword), survey.species):
+            if model.community:
+                predictor = replace(predictor, formula=without_traits(predictor.formula, set(survey.traits)))
+            if owner is model:
+                own.append(predictor)
+            else:
+                centre = observation.prior_centre(keyword, survey, predictor.members[0])
+                observed.append(replace(predictor, prior_centre=centre))
+    return [
+        Component(**vars(group), records=observation.records(group.species, within(group.species, observed)))
+        for group in model.groups(survey, own, observed)
+    ]
+
+
+def _require_fitting(model: "Model", survey: Survey) -> None:
+    name, species = type(model).__name__, survey.species
+    if model.community:
+        require_community(species)
+    elif model.interacting and len(species) < 2:
+        raise InputError(f"{name} needs two or more species, and the survey has one.")
+    elif not model.interacting and len(species) > 1:
+        raise InputError(
+            f"{name} models one species, and the survey has {listing(species)}. Choose one with "
+            f"survey.select(species={species[0]!r}), or fit them all with community=True."
+        )
+    if model.links_seasons and len(survey.seasons) < 2:
+        raise InputError("A dynamic model needs two or more seasons. Give the detections a season column.")
+    if model.links_seasons and not survey.seasons_ordered:
+        raise InputError(
+            f"The seasons {listing(survey.seasons, 4)} have no known order in time. "
+            'Read the survey with season_order=[...], or season_order="file".'
+        )
+
+
+@dataclass(frozen=True)
+class Request:
+    """What a user asks of `predict`, with the names checked."""
+
+    species: tuple[str, ...] | None  # names, or the keys of sets and directions
+    given: dict[str, bool]
+    all_species: tuple[str, ...]
+    components: Sequence[Component]
+
+
+@dataclass(frozen=True)
+class Quantity:
+    """Something to predict: draw-by-row predictors in, output by draw by row out."""
+
+    title: str
+    predictors: Sequence[Predictor]
+    compute: Callable[[Mapping[Key, np.ndarray]], np.ndarray]
+    outputs: Mapping[str, Sequence[str]] = field(default_factory=dict)  # the columns that label the outputs
+    width: int = 1  # about how many numbers `compute` holds for each draw and row
+    probability: bool = True
+    first_season: bool = False  # it describes no other
+
+    @property
+    def n_outputs(self) -> int:
+        return max(map(len, self.outputs.values()), default=1)
+
+
+type Quantities = dict[str, Callable[[Request], Quantity]]
+
+
+def stack(eta: Mapping[Key, np.ndarray], predictors: Sequence[Predictor]) -> np.ndarray:
+    return np.stack([eta[predictor.key] for predictor in predictors])

@@ -1,0 +1,222 @@
+"""What every observation provides, and how it is tied to species."""
+
+import pickle
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+from scipy.special import expit
+
+from occzoo import tensors as pt
+from occzoo.errors import InputError
+from occzoo.observations.levels import Levels
+from occzoo.observations.responses import NUMBERS, Response
+from occzoo.observations.visits import Steps, Visits
+from occzoo.predictors.processes import Described, Predictor
+from occzoo.runtime.definitions import gradients
+from occzoo.runtime.elementary import IMPOSSIBLE
+from occzoo.runtime.program import Callback, Scratch
+from occzoo.states.base import Eta
+from occzoo.survey import Survey
+from occzoo.tensors import Tensor, compiled, on_arrays
+
+INVERSE_LINKS: dict[str, Any] = {"logit": expit, "log": np.exp, "identity": np.asarray}
+_DEFINITION = ("dist", "log_probability", "draw")
+
+
+@dataclass(frozen=True)
+class Observation(Described):
+    """What a visit records of one species, given the state.
+
+    A subclass is a frozen dataclass with a formula field for each of its `processes`. It defines `dist`; or else
+    `log_probability` and `draw`. Their `eta` has each process's predictor, on the link scale, and `n` is the state:
+    1 where the species is present, or the number of individuals. Where it is absent, y is `nothing`.
+    """
+
+    sees: ClassVar[tuple[str, ...]] = ("presence", "number")  # the kinds of state that it makes sense under
+    columns: ClassVar[tuple[str, ...]] = ()  # numeric visit columns that the definition reads from `visits`
+    needs_repeats: ClassVar[bool] = (
+        True  # whether one visit says too little to tell absence from being missed
+    )
+
+    def __init_subclass__(cls) -> None:
+        """A class that defines its records anew inherits no other part of its parent's definition."""
+        if {"dist", "log_probability"} & set(vars(cls)):
+            for name in set(_DEFINITION) - set(vars(cls)):
+                setattr(cls, name, getattr(Observation, name))
+
+    def dist(self, eta: Eta, n: Tensor, visits: Visits) -> Tensor:
+        """The PyMC distribution of a record, as in `pm.Poisson.dist(...)`. The arguments broadcast together."""
+        raise InputError(f"{type(self).__name__} must define dist, or else both log_probability and draw.")
+
+    def log_probability(self, y: Tensor, eta: Eta, n: Tensor, visits: Visits) -> Tensor:
+        import pymc as pm
+
+        return pm.logp(self.dist(eta, n, visits), y)
+
+    def draw(self, eta: np.ndarray, n: np.ndarray, visits: Visits, rng: np.random.Generator) -> np.ndarray:
+        """A record for each visit, from NumPy arrays. Here `n` may be 0."""
+        names, n_predictors = list(visits.amounts), len(eta)
+
+        def records(eta: Tensor, n: Tensor, *amounts: Tensor) -> Tensor:
+            own = Visits(None, dict(zip(names, amounts, strict=True)))
+            return self.dist(pt.rows(eta, n_predictors), n, own)
+
+        function = compiled((self.identity, "draw"), records, 2, *[1] * (1 + len(names)))
+        y = function(
+            eta, n if self.has_false_records else np.maximum(n, 1), *visits.amounts.values(), rng=rng
+        )
+        return np.where((n > 0) | self.has_false_records, y, self.nothing(visits))
+
+    def nothing(self, visits: Visits) -> Tensor:
+        """The record of a visit that found nothing."""
+        return 0.0
+
+    def kernel(self, visits: Visits, seen: np.ndarray, table: Scratch) -> Steps | None:
+        """A faster definition. For each state, `seen` has n, then the presence of each species that shifts it."""
+        return None
+
+    @property
+    def response(self) -> Response:
+        """What y may be."""
+        return NUMBERS
+
+    @property
+    def has_false_records(self) -> bool:
+        """Whether something may be recorded where the species is absent. Then the definition sees n = 0 too."""
+        return False
+
+    @property
+    def ordered(self) -> list[tuple[str, str]]:
+        """Pairs of processes, the first below the second at the average row, or presence and absence could swap."""
+        return []
+
+    def prior_centre(self, process: str, survey: Survey, species: str) -> float:
+        """Where the default prior of a process's intercept lies, on the link scale."""
+        return 0.0
+
+    def fewest_present(self, y: np.ndarray) -> int:
+        """How many individuals these records prove at the fullest site."""
+        return 1
+
+    def records(self, species: tuple[str, ...], predictors: Sequence[Predictor]) -> list["Records"]:
+        """The records of some species that share a state."""
+        return [Records(self, (name,), [p for p in predictors if p.members[0] == name]) for name in species]
+
+    @property
+    def identity(self) -> Hashable:
+        """Equal where the definitions are, whatever the formulas."""
+        flags = {name: value for name, value in self.settings().items() if name not in self.processes}
+        return type(self), tuple(self.active_processes()), pickle.dumps(flags)
+
+
+@dataclass(frozen=True)
+class Records:
+    """One observation's records of one species. Other species' presence may shift the first predictor.
+
+    Its methods take `seen`: a row for each state or visit, and a column for each of the `watched` species.
+    """
+
+    observation: Observation
+    species: tuple[str, ...]
+    predictors: Sequence[Predictor]
+
+    @property
+    def shifts(self) -> list[int]:
+        return [at for at, predictor in enumerate(self.predictors) if predictor.kind.among == "directions"]
+
+    @property
+    def watched(self) -> tuple[str, ...]:
+        return (*self.species, *(self.predictors[at].members[1] for at in self.shifts))
+
+    @property
+    def leading(self) -> Sequence[Predictor]:
+        """The predictors that bear on the first process."""
+        return [self.predictors[at] for at in (0, *self.shifts)]
+
+    def arrange(self, by_species: np.ndarray) -> np.ndarray:
+        """A visit-by-species array as the definition takes it."""
+        return by_species[:, 0]
+
+    def _shifted(self, eta: Eta, others: Sequence[Tensor]) -> list[Tensor]:
+        own = [eta[at] for at in range(len(self.predictors)) if at not in self.shifts]
+        return [sum((z * eta[at] for at, z in zip(self.shifts, others, strict=True)), own[0]), *own[1:]]
+
+    def log_probability(self, y: Tensor, eta: Eta, seen: Tensor, visits: Visits) -> Tensor:
+        """State by visit."""
+        n, *others = (seen[:, at, None] for at in range(len(self.watched)))
+        observation, eta = self.observation, self._shifted(eta, others)
+        if observation.has_false_records:
+            return pt.maximum(observation.log_probability(y, eta, n, visits), IMPOSSIBLE) + 0 * n
+        if_present = pt.maximum(observation.log_probability(y, eta, pt.maximum(n, 1), visits), IMPOSSIBLE)
+        return pt.where(n > 0, if_present, pt.where(pt.eq(y, observation.nothing(visits)), 0.0, IMPOSSIBLE))
+
+    def leading_mean(self, eta: np.ndarray, seen: np.ndarray, species: str) -> np.ndarray:
+        """The first process on its own scale in each state, from the `leading` predictors."""
+        shifted = eta[0] + np.tensordot(seen[:, 1:].astype(float), eta[1:], axes=1)
+        return np.asarray(INVERSE_LINKS[self.predictors[0].kind.link](shifted))
+
+    def outcomes(self, eta: np.ndarray, seen: np.ndarray) -> np.ndarray:
+        """Where y is 0 or 1: the probability of each record, by mask, on a full visit in one state."""
+        full = Visits(None, {"share": np.ones(1), "trials": np.ones(1)})
+        missed = on_arrays(
+            lambda own: self.log_probability(0.0, own, seen[None], full),
+            eta.reshape(len(eta), -1),
+            lambda: (self.identity, seen.tobytes()),
+        )
+        return np.reshape([np.exp(missed), -np.expm1(missed)], (2, *eta.shape[1:]))
+
+    @staticmethod
+    def draw(
+        alike: Sequence["Records"],
+        eta: Sequence[np.ndarray],
+        seen: Sequence[np.ndarray],
+        visits: Sequence[Visits],
+        rng: np.random.Generator,
+    ) -> np.ndarray:
+        """Visit by species, for all the records of one observation in a component."""
+
+        def mixed(by_species: Sequence[Any]) -> np.ndarray:
+            stacked = np.stack(by_species, axis=-1)
+            return stacked.reshape(*stacked.shape[:-2], -1)
+
+        own = [each._shifted(values, z.T[1:]) for each, values, z in zip(alike, eta, seen, strict=True)]
+        n = mixed([z[:, 0] for z in seen])
+        return np.reshape(
+            alike[0].observation.draw(mixed(own), n, Visits.joined(visits, mixed), rng), (-1, len(alike))
+        )
+
+    @property
+    def identity(self) -> Hashable:
+        return type(self), self.observation.identity, len(self.predictors), tuple(self.shifts)
+
+    def steps(self, visits: Visits, seen: np.ndarray, table: Scratch) -> Steps:
+        """The kernel, or else the compiled definition. A subclass inherits no kernel, as it may define more."""
+        has_kernel = "kernel" in vars(type(self.observation))
+        return (has_kernel and self.observation.kernel(visits, seen, table)) or self._defined(
+            visits, seen, table
+        )
+
+    def _defined(self, visits: Visits, seen: np.ndarray, table: Scratch) -> Steps:
+        names, n_predictors = list(visits.amounts), len(self.predictors)
+
+        def with_slopes(eta: Tensor, seen: Tensor, y: Tensor, *amounts: Tensor) -> list[Tensor]:
+            """Each level has predictors of its own here, so the gradient of the sum is that of every cell."""
+            own = Visits(y, dict(zip(names, amounts, strict=True)))
+            values = self.log_probability(y, pt.rows(eta, n_predictors), seen, own)
+            return [values, pt.where(values > IMPOSSIBLE, gradients(values.sum(), eta)[0], 0.0)]
+
+        function = compiled(self.identity, with_slopes, 3, 2, *[1] * (1 + len(names)))
+        levels = Levels(seen, 0, n_predictors, np.arange(len(visits.y)))
+        known = [
+            np.ascontiguousarray(each, float) for each in (levels.seen, visits.y, *visits.amounts.values())
+        ]
+
+        def fill(eta: np.ndarray, values: np.ndarray, slopes: np.ndarray) -> float:
+            if values.size:
+                slopes[:] = eta[:, None]
+                values[:], slopes[:] = function(slopes, *known)
+            return 0.0
+
+        return levels.steps((Callback(fill), (levels.eta, levels.values, levels.slopes)), visits.unit, table)

@@ -1,0 +1,134 @@
+"""Processes, which are the formula keywords of models and observations, and the predictors made of them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from typing import Any, ClassVar, Literal
+
+from occzoo.errors import InputError, listing
+from occzoo.predictors.formula import Formula, read_formula
+from occzoo.predictors.priors import Prior
+
+Key = tuple[str, str]  # a predictor's process and species, as in its coefficients' labels
+Formulas = str | Mapping[str, str | None] | None
+
+
+class _Unstated(str):
+    """A default that can be told from the same text typed by the user."""
+
+
+UNSTATED: str = _Unstated("~ 1")
+_CHOICES = {"level": ("season", "unit", "visit"), "link": ("logit", "log", "identity")}
+
+
+@dataclass(frozen=True)
+class Process:
+    """A formula keyword.
+
+    `level` is where its predictor takes a value: "season" for a site in a season, "unit" for a sub-unit, or
+    "visit". `link` gives its default prior and the scale of its predictions. `meaning` explains its coefficients in
+    the report. `prior` is that at the average site, where the link's would not suit. An `optional` process is left
+    out where its formula is None.
+    """
+
+    level: Literal["season", "unit", "visit"]
+    link: Literal["logit", "log", "identity"]
+    meaning: str = ""
+    # Which of a site's seasons bear on the likelihood: those surveyed; the first; or, up to the last one
+    # surveyed, all of them, or those that a transition leaves or enters.
+    slots: Literal["surveyed", "first", "all", "left", "entered"] = "surveyed"
+    prior: Prior | None = None
+    optional: bool = False
+    among: Literal["species", "sets", "directions"] = "species"  # what has a predictor of its own
+    parts: tuple[str, ...] = ()  # or these, such as states, for each species
+    unit: str = ""  # of its predictions, for their title
+    subject: str = ""  # what it is about, where processes of this name usually mean something else
+
+    def __post_init__(self) -> None:
+        for name, options in _CHOICES.items():
+            require_choice(self, name, *options)
+
+    def intercept_prior(self, scale: float = 1.0, centre: float = 0.0) -> Prior:
+        """The default for the predictor at the average site."""
+        if self.prior:
+            return self.prior
+        if (
+            self.link == "identity"
+        ):  # as for a log odds ratio, which may be large even where most others are not
+            return Prior("StudentT", nu=4, sigma=1.5 * scale)
+        return (
+            Prior("Normal", mu=centre, sigma=2)
+            if self.link == "log"
+            else Prior("Logistic", mu=centre, s=scale)
+        )
+
+
+@dataclass(frozen=True)
+class Predictor:
+    process: str
+    kind: Process
+    species: str  # as in labels: a name, "a:b", "b|a", or with a part "2" or "a[2]"
+    formula: Formula
+    members: tuple[str, ...]  # the species in that key, the affected one first
+    part: str = ""
+    prior_scale: float = 1.0
+    prior_centre: float = 0.0
+
+    @property
+    def key(self) -> Key:
+        return self.process, self.species
+
+    @property
+    def owner(self) -> str | None:
+        """The species whose own covariates and traits the formula may use."""
+        return None if self.kind.among == "sets" else self.members[0]
+
+
+@dataclass(frozen=True)
+class Described:
+    """A frozen dataclass with a field for each of its `processes`, and any flags."""
+
+    processes: ClassVar[dict[str, Process]]
+
+    def __post_init__(self) -> None:
+        if absent := set(self.processes) - set(self.settings()):
+            raise InputError(
+                f"{type(self).__name__} needs a field for {listing(sorted(absent))}, as in name: str = '~ 1', and "
+                "@dataclass(frozen=True) above the class."
+            )
+        for process in self.processes:
+            formulas = getattr(self, process)
+            if isinstance(formulas, Mapping):
+                object.__setattr__(
+                    self, process, formulas := {str(key): text for key, text in formulas.items()}
+                )
+            for text in formulas.values() if isinstance(formulas, dict) else [formulas]:
+                if not isinstance(text, str | None):
+                    raise InputError(f"{process} must be a formula such as '~ forest', or a dict of them.")
+                if text is not None:
+                    read_formula(text)
+
+    def active_processes(self) -> dict[str, Process]:
+        """The processes under these settings, in the order in which the definition takes their predictors."""
+        return {
+            name: process
+            for name, process in self.processes.items()
+            if not process.optional or getattr(self, name) is not None
+        }
+
+    def settings(self) -> dict[str, Any]:
+        """The keywords that rebuild it."""
+        return {keyword.name: getattr(self, keyword.name) for keyword in fields(self)}
+
+
+def require_choice(owner: object, flag: str, *options: str) -> None:
+    if getattr(owner, flag) not in options:
+        raise InputError(f"{flag} must be one of {listing(options)}, not {getattr(owner, flag)!r}.")
+
+
+def only_with(owner: Described, process: str, flag: str, *values: str) -> None:
+    """For a process that exists under some values of a flag: "~ 1" by default there, and refused elsewhere."""
+    given = getattr(owner, process)
+    if getattr(owner, flag) in values:
+        object.__setattr__(owner, process, "~ 1" if given is None else given)
+    elif given is not None:
+        raise InputError(f"{process} needs {flag}={' or '.join(map(repr, values))}.")

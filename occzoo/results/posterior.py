@@ -1,0 +1,92 @@
+"""What a `Fit` holds: a bound model with its draws, and what is worked out from them once."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from occzoo.inference.diagnostics import sampling_problems, several_modes
+from occzoo.inference.sampling import Draws
+from occzoo.inference.settings import ENGINES
+from occzoo.model.base import Model
+from occzoo.model.binding import BoundModel
+from occzoo.model.notices import notices
+from occzoo.model.truncation import EXACT, covering
+from occzoo.predictors.parameters import label_index
+from occzoo.results.influence import prior_notices
+from occzoo.results.smoothness import Smoothness, small_bases, smoothness
+from occzoo.results.summaries import summary_table
+from occzoo.results.typical import Covariate, fitted_covariates
+from occzoo.survey import Survey
+
+
+class Posterior:
+    def __init__(self, bound: BoundModel, draws: Draws) -> None:
+        self.bound, self.draws = bound, draws
+        draws.values.flags.writeable = False
+        if bound.largest_state:
+            self.bound = covering(bound, self.working, EXACT, quietly=True)
+
+    def __reduce__(self) -> Any:
+        return Posterior, (self.bound, self.draws)
+
+    @property
+    def model(self) -> Model:
+        return self.bound.model
+
+    @property
+    def survey(self) -> Survey:
+        return self.bound.survey
+
+    @property
+    def pooled(self) -> np.ndarray:
+        """The coefficients, draw by parameter, with the chains end to end."""
+        return self.draws.values.reshape(-1, len(self.bound.parameters))
+
+    @cached_property
+    def working(self) -> np.ndarray:
+        """The same in working units, as the kernels take them."""
+        return self.bound.parameters.to_working(self.pooled)
+
+    @cached_property
+    def smoothness(self) -> list[Smoothness]:
+        return smoothness(self.bound, self.working)
+
+    def summarise(self, shown: np.ndarray) -> pd.DataFrame:
+        """The parameters at these positions, with each term's derived rows after its scales."""
+        values, labels = self.draws.values, self.bound.parameters.labels
+        derived = [((*each.key, f"{each.term.name}.edf"), each.after, each.edf) for each in self.smoothness]
+        derived += self.bound.parameters.derived(self.working)
+        names = [*labels[shown], *(label for label, _, _ in derived)]
+        order = np.argsort([*shown, *(after + 0.5 for _, after, _ in derived)], kind="stable")
+        further = [draws.reshape(*values.shape[:2], 1) for _, _, draws in derived]
+        index = label_index(pd.DataFrame(names).iloc[order])
+        return summary_table(np.concatenate([values[..., shown], *further], axis=-1)[..., order], index)
+
+    @cached_property
+    def summary(self) -> pd.DataFrame:
+        return self.summarise(np.flatnonzero(self.bound.parameters.shown))
+
+    @cached_property
+    def covariates(self) -> dict[str, Covariate]:
+        """The fitted values of each column that a formula uses."""
+        return fitted_covariates(self.bound)
+
+    @cached_property
+    def warnings(self) -> list[str]:
+        parameters = self.bound.parameters
+        return [
+            *sampling_problems(self.draws, self.summary, parameters),
+            *several_modes(self.draws, parameters),
+            *notices(self.bound, self.working),
+            *prior_notices(parameters, self.working),
+            *small_bases(self.bound, self.working, self.smoothness),
+        ]
+
+    @property
+    def sampling(self) -> str:
+        """How the draws were made, for a heading."""
+        settings = self.draws.settings
+        origin = f"seed {settings.seed}" if settings.engine in ENGINES else "from PyMC"
+        return f"{settings.chains} chains of {settings.draws:,} draws; {origin}"

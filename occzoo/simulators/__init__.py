@@ -1,0 +1,1 @@
+"""Whole studies with a known truth: camera exports and landscapes."""

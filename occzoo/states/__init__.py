@@ -1,0 +1,1 @@
+"""States: what is at a site. Each file has a definition, and a kernel that computes it faster."""
