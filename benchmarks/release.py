@@ -16,9 +16,9 @@ from benchmarks.measuring import run
 from benchmarks.pages import markdown_table
 from occzoo.inference.sampling import sample
 from occzoo.inference.settings import Settings
-from occzoo.model.binding import BoundModel
 
 ROOT = Path(__file__).parents[1]
+_BoundModel = sys.modules[oz.Occupancy.fit.__module__].BoundModel  # its home differs between the two
 RELEASED = "34f94c6"
 SEEDS = 16
 
@@ -82,7 +82,7 @@ def _compare(fit, *fitters):
 def _measure(name, seed):
     """A seed gives the same draws in `fit` and in the sampler alone."""
     model, survey = FITS[name]()
-    bound, start = BoundModel(model, survey), time.process_time()
+    bound, start = _BoundModel(model, survey), time.process_time()
     sample(bound, Settings(seed=seed))
     sampled = time.process_time()
     fit = model.fit(survey, seed=seed, progressbar=False)

@@ -61,7 +61,7 @@ def log_sigmoid(x: Tensor) -> Tensor:
     return -softplus(-x)
 
 
-def identity_of(part: object) -> Hashable:
+def identity_of(part: object) -> tuple[Any, ...]:
     """Equal for two parts of one class with the same settings, which can share a compiled function."""
     return type(part), pickle.dumps(vars(part))
 

@@ -5,29 +5,29 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from occzoo.observations.detection import Detection
 
 import occzoo as oz
 from benchmarks.pages import markdown_table
 from occzoo.display.studies import plot_ranks
+from occzoo.observations import Detections
 
 SEED, SIMULATIONS, LEVEL = 20261231, 200, 0.01
 FIGURE = Path(__file__).parents[1] / "docs" / "figures" / "calibration.png"
 
 
-class _Forgetful(Detection):
-    def steps(self, visits, states, table):
-        return super().steps(replace(visits, share=np.ones_like(visits.share)), states, table)
+@dataclass(frozen=True)
+class _Forgetful(Detections):
+    def kernel(self, visits, seen, table):
+        return super().kernel(
+            replace(visits, amounts={**visits.amounts, "share": np.ones(len(visits.y))}), seen, table
+        )
 
 
 @dataclass(frozen=True, repr=False)
 class EffortForgotten(oz.Occupancy):
     """The planted bug: the simulator heeds effort, and the likelihood does not."""
 
-    kind = "effort_forgotten"
-
-    def components(self, survey):
-        return [replace(component, observation=_Forgetful()) for component in super().components(survey)]
+    own_observation = _Forgetful
 
 
 def design(sites=40, **options):

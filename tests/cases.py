@@ -63,6 +63,31 @@ class Case:
         values = pd.Series(np.random.default_rng(seed + 2).normal(0, 0.6, len(labels)), labels)
         return values.where(~labels.get_level_values("term").str.contains(r"\.sd|horseshoe"), 0.7)
 
+    @staticmethod
+    def of_species(coefficients, name):
+        """One species' share of a community's coefficients, as it would have them alone."""
+        keys = {key: key.removeprefix(f"{name}[").removesuffix("]") for _, key, _ in coefficients.index}
+        return coefficients[[key.partition("[")[0] == name for _, key, _ in coefficients.index]].rename(
+            keys, level=1
+        )
+
+    def weighted_paths(self, survey, coefficients):
+        """For each group of species with a state of its own, the oracle's paths at each site."""
+        if getattr(self.model, "dispersion", None) is None or self.model.state_kind != "number":
+            coefficients = coefficients.rename({"dispersion": "count_dispersion"}, level=0)
+        groups = [(survey, coefficients)]
+        if self.model.community:
+            groups = [
+                (survey.select(species=name), self.of_species(coefficients, name)) for name in survey.species
+            ]
+        return {
+            own.species: list(oracle.weighted_paths(self.paths, self.record, own, b)) for own, b in groups
+        }
+
+    def enumerated(self, survey, coefficients):
+        groups = self.weighted_paths(survey, coefficients).values()
+        return np.log([[sum(p for _, p in site) for site in sites] for sites in groups]).sum(axis=0)
+
 
 def cooccurrence(detection_model, species, **formulas):
     formulas = {"occupancy": "~ x", "interaction": "~ x", "detection": "~ w + x"} | formulas
@@ -131,7 +156,7 @@ CASES = {
     "dynamic joint 2": dynamic("joint", "ab", 3, colonization="~ x", extinction="~ 1"),
     "dynamic directional 2": dynamic("directional", "ab", 3, colonization_interaction="~ u"),
     "community": Case(oz.Community("~ x", "~ w"), oracle.presence_paths, oracle.one_by_one, "abc"),
-    "royle-nichols": Case(oz.RoyleNichols("~ x", "~ w"), oracle.abundance_paths, oracle.any_individual),
+    "royle-nichols": Case(oz.RoyleNichols("~ x", "~ w"), oracle.abundance_paths, oracle.one_by_one),
     **{
         f"n-mixture, {name}": Case(
             oz.NMixture("~ x", "~ w", name, **more),
@@ -145,11 +170,11 @@ CASES = {
             "zero_inflated": {"zero_inflation": "~ x"},
         }.items()
     },
-    "royle-link": Case(oz.FalsePositive("~ x", "~ w", "~ x"), oracle.presence_paths, oracle.false_positive),
+    "royle-link": Case(oz.FalsePositive("~ x", "~ w", "~ x"), oracle.presence_paths, oracle.one_by_one),
     "miller": Case(
         oz.FalsePositive("~ x", "~ w", "~ w", "~ x"),
         oracle.presence_paths,
-        oracle.false_positive,
+        oracle.one_by_one,
         outcomes=range(3),
     ),
     "multinomial": Case(
@@ -165,7 +190,10 @@ CASES = {
         outcomes=range(3),
     ),
     "multiscale": Case(
-        oz.MultiScale("~ x", "~ u", "~ w"), oracle.multiscale_paths, oracle.where_available, units=3
+        oz.MultiScale("~ x", "~ u", "~ w"),
+        oracle.multiscale_paths,
+        oracle.where_available(oracle.one_by_one),
+        units=3,
     ),
     **{
         f"time, {name}": Case(

@@ -16,6 +16,9 @@ from occzoo.model.binding import BoundModel
 from occzoo.results.posterior import Posterior
 
 matplotlib.use("Agg")
+os.environ.setdefault(
+    "PYTENSOR_FLAGS", "cxx="
+)  # occzoo needs no C compiler, and the tests are quicker without
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")
 

@@ -79,16 +79,6 @@ def autologistic_paths(logit, name, last, left, entered):
     return expit(logit("occupancy", name, entered) + (name in last) * logit("autologistic", name, entered))
 
 
-def one_by_one(logit, row, z, y):
-    total = 1.0
-    for name, seen in y.items():
-        shifts = sum(logit("detection_interaction", f"{name}|{other}", row) or 0 for other in z)
-        p = partial(expit(logit("detection", name, row) + shifts), row) if name in z else 0.0
-        n = int(row.get("trials", 1))
-        total *= comb(n, int(seen)) * p**seen * (1 - p) ** (n - seen)
-    return total
-
-
 def jointly(logit, row, z, y):
     def weight(seen):
         chances = [partial(expit(logit("detection", name, row)), row) for name in seen]
@@ -174,39 +164,39 @@ def abundance_paths(logit):
 
 
 def of_one(record):
-    """For one species' `record(logit, row, z, y)`, where `logit` is by process, and perhaps a state's key."""
+    """For one species' `record(logit, row, n, y)`, where `logit` is by process, and perhaps a state's key.
 
-    def wrapped(logit, row, z, y):
-        if not y:
-            return 1.0
-        ((name, value),) = y.items()
-        return record(
-            lambda process, key=name: logit(process, key, row),
-            row,
-            len(z) if isinstance(z, frozenset) else z,
-            value,
-        )
+    Where the state is a set of species, those present shift a process by its interactions.
+    """
 
-    return wrapped
+    def one(logit, row, z, name, value):
+        def own(process, key=name):
+            others = z if isinstance(z, frozenset) else ()
+            shifts = sum(logit(f"{process}_interaction", f"{name}|{other}", row) or 0 for other in others)
+            return None if logit(process, key, row) is None else logit(process, key, row) + shifts
+
+        return record(own, row, int(name in z) if isinstance(z, frozenset) else z, value)
+
+    return lambda logit, row, z, y: prod(one(logit, row, z, name, value) for name, value in y.items())
 
 
 @of_one
-def any_individual(logit, row, n, y):
-    chance = 1 - (1 - partial(expit(logit("detection")), row)) ** n
-    return chance if y else 1 - chance
+def one_by_one(logit, row, n, y):
+    if n or logit("false_positive") is None:
+        p = 1 - (1 - partial(expit(logit("detection")), row)) ** n
+    else:
+        p = partial(expit(logit("false_positive")), row)
+    if logit("certainty") is not None:
+        certain = expit(logit("certainty")) if n else 0
+        return [1 - p, p * (1 - certain), p * certain][int(y)]
+    trials = int(row.get("trials", 1))
+    return comb(trials, int(y)) * p**y * (1 - p) ** (trials - y)
 
 
 @of_one
 def binomial_count(logit, row, n, y):
     p = partial(expit(logit("detection")), row)
     return comb(n, int(y)) * p**y * (1 - p) ** (n - y) if y <= n else 0.0
-
-
-@of_one
-def false_positive(logit, row, z, y):
-    p = partial(expit(logit("detection" if z else "false_positive")), row)
-    certain = expit(logit("certainty")) if z and logit("certainty") is not None else 0
-    return [1 - p, p * (1 - certain), p * certain][int(y)]
 
 
 def multistate_paths(conditional, n_states=3):
@@ -245,20 +235,21 @@ def multiscale_paths(logit, species, slots):
         yield path, psi * prod(theta if z == 2 else 1 - theta for z, theta in zip(path, thetas, strict=True))
 
 
-@of_one
-def where_available(logit, row, z, y):
-    p = partial(expit(logit("detection")), row) * (z == 2)
-    return p if y else 1 - p
+def where_available(record):
+    return lambda logit, row, z, y: record(logit, row, int(z == 2), y)
 
 
 @of_one
-def event_count(logit, row, z, y):
-    return count_probability(y, exp(logit("rate")) * row["share"], logit("dispersion")) if z else y == 0
-
-
-@of_one
-def waiting_time(logit, row, z, y):
-    rate, shape, found = exp(logit("rate")) * row["share"], exp(logit("shape") or 0), y < row["limit"]
+def event_count(logit, row, n, y):
     return (
-        (shape * rate * (rate * y) ** (shape - 1)) ** found * exp(-((rate * y) ** shape)) if z else not found
+        count_probability(y, n * exp(logit("rate")) * row["share"], logit("count_dispersion"))
+        if n
+        else y == 0
     )
+
+
+@of_one
+def waiting_time(logit, row, n, y):
+    rate, shape, found = exp(logit("rate")) * row["share"], exp(logit("shape") or 0), y < row["limit"]
+    hazard = n * shape * rate * (rate * y) ** (shape - 1)
+    return hazard**found * exp(-n * (rate * y) ** shape) if n else not found

@@ -1,4 +1,4 @@
-"""What every model must do. The rows are in cases.py."""
+"""What every model must do. The rows are in cases.py, and under `-m slow` in crossings.py."""
 
 import json
 import pickle
@@ -15,24 +15,28 @@ from numpy.testing import assert_allclose
 from scipy import stats
 
 import occzoo as oz
+from occzoo.criticism.battery import graph_error, record_error, score_error
 from occzoo.inference.batches import InProcess
 from occzoo.inference.sampling import log_posterior
 from occzoo.model.binding import BoundModel
+from occzoo.model.truncation import EXACT, covering
 from occzoo.results.fit import posterior_of
 from occzoo.results.prediction import quantity_names
-from occzoo.zoo.catalogue import MODELS
-from tests import oracle
+from occzoo.zoo.catalogue import MODELS, describe
 from tests.cases import CASES, roles
 from tests.conftest import fit_at, quick_fit
+from tests.crossings import CROSSINGS
 
 pytestmark = pytest.mark.filterwarnings("ignore::occzoo.errors.OcczooWarning")
 # The designs' efforts run from 1 to 7, so some visits are short and some long.
 FULL_EFFORT = 5
 
 
-@pytest.fixture(scope="module", params=list(CASES))
+@pytest.fixture(
+    scope="module", params=[*CASES, *(pytest.param(name, marks=pytest.mark.slow) for name in CROSSINGS)]
+)
 def case(request):
-    return CASES[request.param]
+    return (CASES | CROSSINGS)[request.param]
 
 
 @pytest.fixture(scope="module")
@@ -53,22 +57,25 @@ def test_every_model_has_a_row():
 @given(seed=st.integers(0, 10_000))
 def test_likelihood_equals_enumeration(case, seed):
     survey, coefficients = case.survey(8, seed=seed, full_effort=FULL_EFFORT)
-    expected = oracle.log_likelihood(case.paths, case.record, survey, coefficients)
+    expected = case.enumerated(survey, coefficients)
     assert_allclose(case.model.log_likelihood(survey, coefficients), expected, rtol=1e-9, atol=1e-9)
 
 
 def test_presence_equals_enumeration(case):
     survey, coefficients = case.survey(8)
-    expected = [
-        sum(
-            p
-            for path, p in site
-            if (name in path[slot] if isinstance(path[slot], frozenset) else path[slot] > 0)
+
+    def chance(site, slot, name):
+        present = (
+            p for path, p in site if (name in path[slot] if isinstance(path[slot], frozenset) else path[slot])
         )
-        / sum(p for _, p in site)
-        for site in oracle.weighted_paths(case.paths, case.record, survey, coefficients)
-        for slot in range(max(case.seasons, 1))
-        for name in survey.species
+        return sum(present) / sum(p for _, p in site)
+
+    groups = case.weighted_paths(survey, coefficients)
+    expected = [
+        chance(sites[site], slot, name)
+        for site, slot in np.ndindex(len(survey.sites), max(case.seasons, 1))
+        for species, sites in groups.items()
+        for name in species
     ]
     assert_allclose(fit_at(case.model, survey, coefficients).presence()["mean"], expected, atol=1e-9)
 
@@ -98,7 +105,19 @@ def check_times(case):
     )
 
 
+def check_visit_by_visit(case):
+    """For histories that are too many to list."""
+    (survey, coefficients), rng = case.survey(20), np.random.default_rng(0)
+    bound = BoundModel(case.model, survey)
+    truth = bound.parameters.to_working(coefficients.to_numpy()[None])
+    assert record_error(bound, truth, rng) < 0.02
+    assert score_error(covering(bound, truth, EXACT), truth, rng) < 4.5
+
+
 def test_probabilities_sum_to_one_and_the_simulator_follows_them(case):
+    n_cells = alike_sites(case, 1).y.size
+    if len(case.outcomes) ** n_cells > 5000 or (not case.outcomes and n_cells > 2):
+        return check_visit_by_visit(case)
     if not case.outcomes:
         return check_times(case)
     histories = np.array(list(product(case.outcomes, repeat=alike_sites(case, 1).y.size)))
@@ -204,34 +223,27 @@ def test_a_response_of_the_wrong_kind_is_named(case):
         case.model.fit(survey.with_y(y))
 
 
-def test_the_pymc_model_has_the_same_likelihood(case):
-    model, (survey, _) = case.model, case.survey(full_effort=FULL_EFFORT)
-    graph, bound = model.build(survey), BoundModel(model, survey)
-    outputs = [graph.logp(), *graph.replace_rvs_by_values([graph["log_likelihood"], graph["coefficients"]])]
-    evaluate = graph.compile_fn(outputs, inputs=graph.value_vars, mode="FAST_COMPILE")
-    shapes = graph.eval_rv_shapes()
-    rng, gaps = np.random.default_rng(0), []
-    for _ in range(6):
-        value, graph_likelihood, coefficients = evaluate(
-            {v.name: rng.normal(0, 0.5, shapes[v.name]) for v in graph.value_vars}
-        )
-        values = pd.Series(coefficients, bound.parameters.labels)
-        if np.isfinite(value):  # it is not where the order of two coefficients is wrong
-            gaps.append(graph_likelihood - model.log_likelihood(survey, values).sum())
-    assert gaps and np.abs(gaps).max() < 1e-4
+def test_the_graph_equals_the_kernels(case):
+    bound = BoundModel(case.model, case.survey(full_effort=FULL_EFFORT)[0])
+    assert graph_error(bound, np.random.default_rng(0), "FAST_COMPILE") < 1e-8
 
 
 def test_smooths_and_groups_work_in_every_process(case):
-    def enriched(process):
-        formulas = getattr(case.model, process)
-        extra = " + s(x, k=4) + (1|site)"
-        return (
-            {key: text + extra for key, text in formulas.items()}
-            if isinstance(formulas, dict)
-            else formulas and formulas + extra
-        )
+    def extended(formulas):
+        if isinstance(formulas, dict):
+            return {key: extended(text) for key, text in formulas.items()}
+        return formulas and formulas + " + s(x, k=4) + (1|site)"
 
-    model = replace(case.model, **{process: enriched(process) for process in case.model.processes})
+    def enriched(part):
+        own = {
+            name: extended(text)
+            for name, text in part.settings().items()
+            if "~" in repr(text) and name != "observation"
+        }
+        return replace(part, **own)
+
+    model = enriched(case.model)
+    model = replace(model, observation=model.observation and enriched(model.observation))
     survey = case.survey(10)[0]
     function = density(model, survey)
     position, direction = np.random.default_rng(0).normal(0, 0.3, (2, function.size))
@@ -261,7 +273,7 @@ def test_a_spec_and_a_power_study_take_the_model(case, tmp_path):
 
     survey, coefficients = case.survey()
     survey.to_csv(tmp_path / "data")
-    model = toml({"kind": case.model.kind} | case.model.settings())
+    model = toml(describe(case.model))
     (tmp_path / "spec.toml").write_text(f"model = {model}\ndata.detections = 'data'")
     spec = oz.read_spec(tmp_path / "spec.toml")
     assert spec.model == case.model and spec.survey == survey

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import occzoo as oz
-from occzoo import cli, demo
+from occzoo.commands import cli, demo
 from occzoo.commands.analyses import comparison_outputs
 from occzoo.display.gallery import Picture
 

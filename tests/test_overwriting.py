@@ -167,13 +167,11 @@ def test_a_partly_copied_fit_is_refused(fit, damage):
         oz.load("fit.nc")
 
 
-def test_a_subclass_is_not_saved_as_its_parent():
+def test_a_subclass_is_not_loaded_as_its_parent():
     @dataclass(frozen=True, repr=False)
     class Mine(oz.Occupancy):
         pass
 
     fit = quick_fit(Mine(), oz.read_survey("records.csv"))
-    with pytest.raises(oz.InputError, match=r"Mine cannot be saved.*idata\.to_netcdf"):
-        fit.save("fit.nc")
-    assert not Path("fit.nc").exists()
-    fit.idata.to_netcdf("draws.nc")
+    with pytest.raises(oz.InputError, match=r"needs the class 'Mine'.*oz\.register"):
+        oz.load(fit.save("fit.nc"))

@@ -130,6 +130,8 @@ def graph_error(bound: BoundModel, rng: np.random.Generator, mode: str | None = 
     """Of the log-likelihood by site, of the log density apart from a constant, and of its gradient."""
     import pytensor
 
+    positions = [_position(bound, rng) for _ in range(3)]
+    bound = covering(bound, np.vstack([_working(bound, position) for position in positions]), EXACT)
     graph = bound.model.build(bound.survey, most_individuals=bound.largest_state or None)
     free, transforms = graph.free_RVs, graph.rvs_to_transforms
     # An ordered intercept's transform depends on the other variables, so all are transformed in one function.
@@ -148,7 +150,7 @@ def graph_error(bound: BoundModel, rng: np.random.Generator, mode: str | None = 
         return list(transform(*(values[variable.name][0] for variable in free)))
 
     density, errors, gaps = log_posterior(bound, bound.likelihood.coefficients), [], []
-    for position in (_position(bound, rng) for _ in range(3)):
+    for position in positions:
         (by_site, value, gradient), ours = evaluate(*point(position)), density(position)
         step = _STEP * rng.normal(size=len(position))
         along = np.concatenate(point(position + step)) - np.concatenate(point(position - step))

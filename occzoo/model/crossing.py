@@ -96,8 +96,8 @@ def labelled_processes(model: "Model") -> dict[str, tuple[Described, str, Proces
         about = " and ".join(filter(None, [process.subject, subject * (at == 0)]))
         label = f"{type(observation).__name__.lower().removesuffix('s')}_{name}" if name in found else name
         found[label] = observation, name, replace(process, meaning=meaning, subject=about)
-    if not model.community:
-        return found
+    pooled = _POOLED * model.community
     return {
-        label: (*rest, replace(own, meaning=own.meaning + _POOLED)) for label, (*rest, own) in found.items()
-    }  # type: ignore[misc]
+        label: (owner, keyword, replace(process, meaning=process.meaning + pooled))
+        for label, (owner, keyword, process) in found.items()
+    }

@@ -5,6 +5,7 @@ they have no labels.
 """
 
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -19,7 +20,11 @@ _STEMS = {
     "effect": "slope",
     "local": "local_scale",
 }  # an effect with a prior of its own is a smooth's straight part
-_FROM_SUBJECT = {"real": np.positive, "positive": np.exp, "correlation": lambda x: (1 + np.tanh(x)) / 2}
+_FROM_SUBJECT: dict[str, Callable[[np.ndarray], np.ndarray]] = {
+    "real": np.positive,
+    "positive": np.exp,
+    "correlation": lambda x: (1 + np.tanh(x)) / 2,
+}
 
 
 @dataclass(frozen=True)

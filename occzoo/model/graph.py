@@ -1,6 +1,7 @@
 """The model as a PyMC graph, made of its parts' definitions and nothing else."""
 
 from collections.abc import Mapping, Sequence
+from math import prod
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ from occzoo.model.simulation import Simulator
 from occzoo.model.structure import Component
 from occzoo.model.user_terms import read_terms
 from occzoo.observations.visits import Visits
+from occzoo.predictors.processes import Key
 from occzoo.tensors import Tensor, identity_of
 
 
@@ -64,10 +66,11 @@ class _Records:
     def __init__(self, bound: BoundModel) -> None:
         self.bound, self.predictors = bound, named.named_predictors(bound)
         self.dims, self.y, self.place_of_visit = named.by_site(bound.survey)
-        self.simulator, self.places, start = Simulator(bound), {}, 0
+        self.simulator, start = Simulator(bound), 0
+        self.places: dict[Key, np.ndarray] = {}  # of each predictor's rows, among all the predictors
         for each in self.predictors.values():
             self.places |= {predictor.key: start + each.places(predictor) for predictor in each.predictors}
-            start += int(np.prod(each.shape))
+            start += prod(each.shape)
         self.known = np.concatenate([each.known.ravel() for each in self.predictors.values()])
 
     def observe(self, predictors: Sequence[Tensor]) -> None:
@@ -89,7 +92,7 @@ class _Records:
     def draw(self, eta: np.ndarray, rng: np.random.Generator, size: tuple[int, ...] | None) -> np.ndarray:
         batch = eta.shape[:-1] if size is None else size
         rows = np.broadcast_to(eta, (*batch, eta.shape[-1])).reshape(-1, eta.shape[-1])
-        y = np.full((len(rows), np.prod(self.y.shape[:2]), len(self.bound.survey.species)), np.nan)
+        y = np.full((len(rows), prod(self.y.shape[:2]), len(self.bound.survey.species)), np.nan)
         for own, values in zip(y, rows, strict=True):
             own[self.place_of_visit] = self.simulator(
                 {key: values[at] for key, at in self.places.items()}, rng

@@ -50,7 +50,7 @@ def _never_together(bound: BoundModel, detected: np.ndarray) -> list[str]:
 
 def _only_the_product(bound: BoundModel, draws: np.ndarray) -> list[str]:
     """Where repeat visits hardly agree, the draws lie along a ridge that only the prior ends."""
-    ridged = []
+    ridged: list[str] = []
     for component in bound.components if bound.largest_state else ():
         abundance, detection = (
             _average(bound, own[0].key, draws)

@@ -43,7 +43,7 @@ def _addition(bound: BoundModel, key: str) -> Addition:
 def _at_its_level(bound: BoundModel, addition: Addition, expression: Tensor) -> tuple[str, Tensor]:
     survey, kind = bound.survey, bound.processes[addition.process]
     levels = ID_COLUMNS[: ID_COLUMNS.index("site" if kind.slots == "first" else kind.level) + 1]
-    shapes = {}
+    shapes: dict[str, tuple[str, ...]] = {}
     for level in levels:
         if (dims := level_dims(survey, level)) not in shapes.values():
             shapes[level] = dims

@@ -1,7 +1,7 @@
 """What every observation provides, and how it is tied to species."""
 
 import pickle
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -105,7 +105,7 @@ class Observation(Described):
         return [Records(self, (name,), [p for p in predictors if p.members[0] == name]) for name in species]
 
     @property
-    def identity(self) -> Hashable:
+    def identity(self) -> tuple[Any, ...]:
         """Equal where the definitions are, whatever the formulas."""
         flags = {name: value for name, value in self.settings().items() if name not in self.processes}
         return type(self), tuple(self.active_processes()), pickle.dumps(flags)
@@ -139,7 +139,7 @@ class Records:
         """A visit-by-species array as the definition takes it."""
         return by_species[:, 0]
 
-    def _shifted(self, eta: Eta, others: Sequence[Tensor]) -> list[Tensor]:
+    def _shifted(self, eta: Eta, others: Eta) -> list[Tensor]:
         own = [eta[at] for at in range(len(self.predictors)) if at not in self.shifts]
         return [sum((z * eta[at] for at, z in zip(self.shifts, others, strict=True)), own[0]), *own[1:]]
 
@@ -188,7 +188,7 @@ class Records:
         )
 
     @property
-    def identity(self) -> Hashable:
+    def identity(self) -> tuple[Any, ...]:
         return type(self), self.observation.identity, len(self.predictors), tuple(self.shifts)
 
     def steps(self, visits: Visits, seen: np.ndarray, table: Scratch) -> Steps:

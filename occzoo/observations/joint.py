@@ -1,6 +1,6 @@
 """Joint detection: species are recorded together on a visit more, or less, often than by chance."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -90,7 +90,7 @@ class JointRecords(Records):
         return by_species.T
 
     @property
-    def identity(self) -> Hashable:
+    def identity(self) -> tuple[Any, ...]:
         return type(self), self._masks
 
     def steps(self, visits: Visits, seen: np.ndarray, table: Scratch) -> Steps:

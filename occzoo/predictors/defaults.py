@@ -31,6 +31,7 @@ class Defaults:
 
     priors: dict[int, Prior]  # by position, for each parameter whose prior no other parameter sets
     orders: list[Ordering]
+    is_migrated: bool = False  # from a release whose model.build differed
 
 
 def slope_prior(scale: float, n_effects: int) -> Prior:

@@ -4,7 +4,7 @@ import os
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 import pandas as pd
@@ -24,6 +24,7 @@ from occzoo.readers.detection_lists import as_list, check_for_zeros, with_visit_
 from occzoo.readers.detection_tables import is_by_species, load_detections
 from occzoo.readers.folders import read_folder
 from occzoo.readers.joining import Side, join_effort, read_side
+from occzoo.readers.keywords import SurveyKeywords
 from occzoo.readers.layouts import Records, read_records, stack
 from occzoo.readers.pao import read_pao
 from occzoo.readers.roles import Roles, is_table, read_amounts, refuse_unknown_factors
@@ -39,7 +40,7 @@ def read_survey(
     detections: Source | ArrayLike | Mapping[str, Any],
     sites: Source | None = None,
     seasons: Source | None = None,
-    **roles: Any,
+    **roles: Unpack[SurveyKeywords],
 ) -> Survey:
     """Read detections, wide or long, and join their covariates by id.
 

@@ -61,22 +61,24 @@ def as_datatree(posterior: Posterior) -> xr.DataTree:
 
 
 def _is_as_built(bound: BoundModel) -> bool:
-    """Whether `model.build` gives this fit's columns and priors. One that another release saved may have others."""
-    if not bound.is_restored:
-        return True
+    """Whether `model.build` gives this fit's columns and priors. One that was saved elsewhere may have others."""
+    if not bound.is_restored or bound.parameters.defaults.is_migrated:
+        return not bound.is_restored
     fresh = BoundModel(bound.model, bound.survey)
-    ours, theirs = (
+    names, fresh_names = (
         [(each.name, each.at.tolist()) for each in free_variables(b.parameters)] for b in (bound, fresh)
     )
-    if ours != theirs or bound.parameters.priors != fresh.parameters.priors:
+    if names != fresh_names or bound.parameters.priors != fresh.parameters.priors:
         return False
     trial = np.random.default_rng(0).normal(size=(1, len(bound.parameters))) * bound.parameters.is_coefficient
-    return all(
-        np.allclose(
-            *(b.evaluator.at_fitted_rows(predictor, trial[:, : len(b.parameters)]) for b in (bound, fresh))
-        )
-        for predictor in bound.predictors.values()
+    ours, theirs = (
+        [
+            each.evaluator.at_fitted_rows(p, trial[:, : len(each.parameters)])
+            for p in bound.predictors.values()
+        ]
+        for each in (bound, fresh)
     )
+    return all(map(np.allclose, ours, theirs))
 
 
 def with_log_likelihood(posterior: Posterior, idata: xr.DataTree) -> xr.DataTree:

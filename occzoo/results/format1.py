@@ -44,7 +44,7 @@ def upgrade(saved: dict[str, Any], survey: Survey, designs: dict[Key, Design]) -
             term.own = following.fixed
     model = rebuild({"kind": saved["kind"], **saved["model"], **_UNLIKE_TODAY.get(saved["kind"], {})})
     model = replace(model, independent_seasons=len(survey.seasons) > 1 and not model.links_seasons)
-    defaults = _defaults(model, survey, designs)
+    defaults = replace(_defaults(model, survey, designs), is_migrated=True)
     return saved | {"model": describe(model), "defaults": defaults, "others": {}, "log_likelihood": None}
 
 

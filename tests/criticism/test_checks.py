@@ -83,12 +83,10 @@ def test_every_predictor_has_residuals_that_are_its_derivative_at_each_row(name)
     ):
         assert np.allclose(scores[~bound.layout.used(predictor)], 0)
         nudge = 1e-6 * rng.normal(size=len(scores))
-        for part in (part for block in likelihood.blocks for part in block if predictor.key in part.linear):
+        for part in (part for part in likelihood.parts if predictor.key in part.linear):
             step, rows = part.linear[predictor.key]
-            part.forward[list(part.linear).index(predictor.key)] = (
-                linear_forward,
-                step._replace(offset=step.offset + nudge[rows]),
-            )
+            at = [arguments is step for _, arguments in part.gathering].index(True)
+            part.gathering[at] = linear_forward, step._replace(offset=step.offset + nudge[rows])
         after = log_likelihood(likelihood)
         assert after - before == pytest.approx(scores @ nudge, rel=1e-3, abs=1e-10)
         before = after

@@ -126,9 +126,17 @@ def test_folds_follow_groups_and_blocks_whatever_the_order():
         for t in (sites, sites[::-1])
     )
     by_id = sites.set_index(sites["site"].astype(str))
-    assert assign_folds(fit, 3, 0, "park", None).groupby(by_id["park"]).nunique().eq(1).all()
-    assert assign_folds(fit, 3, 0, None, ["east", "north"]).groupby(by_id["east"]).nunique().eq(1).all()
-    assert assign_folds(fit, 4, 0, None, None).equals(assign_folds(other, 4, 0, None, None))
+    assert assign_folds(posterior_of(fit), 3, 0, "park", None).groupby(by_id["park"]).nunique().eq(1).all()
+    assert (
+        assign_folds(posterior_of(fit), 3, 0, None, ["east", "north"])
+        .groupby(by_id["east"])
+        .nunique()
+        .eq(1)
+        .all()
+    )
+    assert assign_folds(posterior_of(fit), 4, 0, None, None).equals(
+        assign_folds(posterior_of(other), 4, 0, None, None)
+    )
     with pytest.raises(oz.InputError, match="from 2 to 6"):
         fit.kfold(7, groups="park")
 

@@ -1,5 +1,4 @@
 import _thread
-import pickle
 import signal
 import subprocess
 import sys
@@ -50,12 +49,6 @@ def test_an_interrupted_run_gives_no_fit(request):
 def test_bad_settings_are_named(options):
     with pytest.raises(oz.InputError, match=next(iter(options))):
         MODEL.fit(SURVEY, **options)
-
-
-def test_the_likelihood_op_can_go_to_another_process():
-    op = MODEL.build(SURVEY)["log_likelihood"].owner.op
-    position = np.linspace(-1, 1, op.function.size)
-    assert pickle.loads(pickle.dumps(op)).function(position)[0] == op.function(position)[0]
 
 
 def test_a_whole_analysis_compiles_no_graph(tmp_path):

@@ -39,7 +39,7 @@ def heights(formula, sites, predictors):
         bound.predictors["occupancy", ""],
         log_posterior(bound, bound.likelihood.coefficients),
     )
-    columns = bound.eta(predictor, np.eye(density.size)).T
+    columns = bound.evaluator.at_fitted_rows(predictor, np.eye(density.size)).T
     if predictors is None:
         return np.random.default_rng(0).normal(size=(4, density.size)) @ columns.T
     found = np.array([density(np.linalg.lstsq(columns, each)[0])[0] for each in predictors])

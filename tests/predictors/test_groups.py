@@ -6,8 +6,10 @@ from numpy.testing import assert_allclose
 from scipy import stats
 
 import occzoo as oz
+from occzoo.criticism.battery import graph_error
 from occzoo.inference.sampling import log_posterior
 from occzoo.model.binding import BoundModel
+from occzoo.results.fit import posterior_of
 from tests.conftest import quick_fit
 from tests.predictors.test_priors import prior_fit
 
@@ -91,34 +93,18 @@ def test_the_pymc_model_has_the_joint_prior_of_a_factor_and_draws_from_it():
     model, sites = oz.Occupancy("~ factor(g) * z + s(x, z, k=6)"), SITES.query("g < 4")
     survey = model.simulate(oz.design(sites, visits=2), seed=1)
     check_graph(model, survey)
-    assert pm.draw(model.build(survey)["occupancy_slopes"], 3, mode="FAST_COMPILE").shape == (3, 3)
+    assert pm.draw(model.build(survey)["occupancy_slope_2_raw"], 3, mode="FAST_COMPILE").shape == (3, 3)
 
 
 def check_graph(model, survey):
-    graph, bound = model.build(survey), BoundModel(model, survey)
-    outputs = [graph.logp(), *graph.replace_rvs_by_values([graph["coefficients"]])]
-    evaluate, gaps = graph.compile_fn(outputs, inputs=graph.value_vars, mode="FAST_COMPILE"), []
-    names = ["/".join(label) for label in bound.parameters.labels]
-    for _ in range(3):
-        point, subjects = {}, pd.Series(0.0, names)
-        for variable in graph.free_RVs:
-            labels = list(graph.coords[graph.named_vars_to_dims[variable.name][0]])
-            point[graph.rvs_to_values[variable].name] = values = RNG.normal(0, 0.5, len(labels))
-            subjects[labels] = values / 2 if "correlation" in variable.name else values
-        position = bound.parameters.position_of(subjects.to_numpy()[None])
-        value, coefficients = evaluate(point)
-        assert_allclose(
-            coefficients, bound.parameters.to_user(bound.likelihood.coefficients.unfold(position))[0]
-        )
-        gaps.append(value - log_posterior(bound, bound.likelihood.coefficients)(position[0])[0])
-    assert np.ptp(gaps) < 1e-8
+    assert graph_error(BoundModel(model, survey), np.random.default_rng(0), "FAST_COMPILE") < 1e-8
 
 
 def test_a_scales_prior_changes_only_when_named_and_is_in_the_users_units():
     def slopes(priors):
-        return prior_fit(oz.Occupancy("~ (0 + x|g)", priors=priors), oz.design(SITES, visits=1), 500).pooled[
-            :, 1
-        ]
+        return posterior_of(
+            prior_fit(oz.Occupancy("~ (0 + x|g)", priors=priors), oz.design(SITES, visits=1), 500)
+        ).pooled[:, 1]
 
     default = stats.halfnorm(0, 1 / SITES["x"].std())
     assert stats.kstest(slopes({"occupancy": oz.Prior("Normal", sigma=100)}), default.cdf).pvalue > 0.001
@@ -156,4 +142,4 @@ def test_prediction_keeps_drops_or_draws():
 
 def test_thousands_of_levels_are_indexed():
     bound = BoundModel(oz.Occupancy("~ (1|site)"), oz.design(5000, visits=2))
-    assert bound.columns(bound.predictors["occupancy", ""])[1].values.shape == (5000, 1)
+    assert bound.evaluator.columns(bound.predictors["occupancy", ""])[0][0][1].values.shape == (5000, 1)

@@ -82,7 +82,9 @@ def prior_covariance(formula, sites):
     """Of the one term's predictor, with its scalars at working value one."""
     bound = BoundModel(oz.Occupancy(f"~ 0 + {formula}", "~ 1"), oz.design(sites, visits=2))
     positions = np.eye(len(bound.parameters))[bound.parameters.roles == "effect"]
-    eta = bound.eta(bound.predictors["occupancy", ""], bound.likelihood.coefficients.unfold(positions))
+    eta = bound.evaluator.at_fitted_rows(
+        bound.predictors["occupancy", ""], bound.likelihood.coefficients.unfold(positions)
+    )
     return eta.T @ eta
 
 

@@ -58,7 +58,7 @@ def test_sixteen_species_equal_enumeration_in_bounded_memory():
         for at, name in (each for each in enumerate(case.species) if not np.isnan(y[each[0]])):
             given = [
                 case.record(logit, row | visit | {"share": visit["effort"] / 7}, state, {name: y[at]})
-                for state in ("", name)
+                for state in (frozenset(), frozenset(name))
             ]
             evidence *= np.take(given, z[:, at])
     assert case.model.log_likelihood(survey, coefficients)["s0"] == pytest.approx(np.log(chances @ evidence))

@@ -5,7 +5,7 @@ from contextlib import ExitStack
 from dataclasses import replace
 from datetime import timedelta
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 import pandas as pd
@@ -23,6 +23,7 @@ from occzoo.readers.cameras.records import Photos, match_labels, read_photos
 from occzoo.readers.cameras.schedule import settle
 from occzoo.readers.cameras.timeline import as_datetimes
 from occzoo.readers.cameras.verdicts import judge
+from occzoo.readers.keywords import CameraKeywords
 from occzoo.readers.sources import Source, open_table
 from occzoo.readers.times import DAY
 from occzoo.survey import cells
@@ -40,7 +41,7 @@ def read_camera_data(
     sites: Source | None = None,
     occasion: str | float | timedelta = "7D",
     seasons: Any = None,
-    **keywords: Any,
+    **keywords: Unpack[CameraKeywords],
 ) -> Survey:
     """Cut camera records into occasions. Each visit has its `effort`, in days, and its start `date`.
 
