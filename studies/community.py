@@ -48,7 +48,8 @@ def run():
     r_hat, ess = summary["r_hat"].max(), summary[["ess_bulk", "ess_tail"]].min(axis=None)
     text = (
         f"All 12 species take {seconds:.0f} CPU seconds: R-hat {r_hat:.3f}, least ESS {ess:,.0f}, "
-        f"{posterior_of(fit).draws.statistics['diverging'].sum()} divergences. The reference's {len(apart)} species coefficients lie "
+        f"{int(fit.idata.sample_stats['diverging'].sum())} divergences. "
+        f"The reference's {len(apart)} species coefficients lie "
         f"{np.median(apart):.2f} posterior sds from our means at the median, and {apart.max():.2f} at most."
     )
     return text, r_hat < 1.01 and ess > 400 and apart.max() < 2

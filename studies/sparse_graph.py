@@ -7,7 +7,6 @@ from pathlib import Path
 import pandas as pd
 
 import occzoo as oz
-from occzoo.results.fit import posterior_of
 
 FIGURE = Path(__file__).parents[1] / "docs" / "figures" / "network.png"
 EDGES = {"a:b": 1.5, "b:h": -1.5, "c:n": 1.5, "d:k": -1.5, "f:p": 1.5, "j:m": -1.5}
@@ -33,6 +32,6 @@ def run():
     text = (
         f"It finds {len(right)} of the {len(EDGES)} interactions, with the right signs, and {len(found) - len(right)} "
         f"false ones, in {seconds:.0f} CPU seconds (R-hat {fit.summary()['r_hat'].max():.3f}; "
-        f"{posterior_of(fit).draws.statistics['diverging'].sum()} divergences).\n\n![The fitted network](figures/network.png)"
+        f"{int(fit.idata.sample_stats['diverging'].sum())} divergences).\n\n![The fitted network](figures/network.png)"
     )
     return text, len(right) == len(EDGES) == len(found)

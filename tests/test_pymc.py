@@ -246,3 +246,10 @@ def test_a_predictor_is_missing_where_a_covariate_is():
         lacking.any()
         and (np.isnan(pm.draw(graph["colonization"], mode="FAST_COMPILE")).ravel() == lacking).all()
     )
+
+
+@pytest.mark.slow
+def test_the_manuals_examples_run():
+    names, page = {}, (Path(__file__).parents[1] / "docs/pymc.md").read_text()
+    exec("\n".join(re.findall(r"```python\n(.*?)```", page, re.S)), names)
+    assert "slope" in names["fit"].idata["posterior"] and np.isfinite(names["fit"].loo().elpd)

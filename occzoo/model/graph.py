@@ -112,8 +112,8 @@ class _Records:
         """Components of one form, such as a community's species, are taken at once, as if they were more sites."""
         layout, first = self.bound.layout, components[0]
         shape = (len(first.state.states), layout.n_slots, len(components) * layout.n_sites)
-        evidence = sum(self._evidence(components, at, y, eta) for at in range(len(first.records))).reshape(
-            shape
+        evidence = pt.sum(
+            [self._evidence(components, at, y, eta) for at in range(len(first.records))], axis=0
         )
         own = [
             eta[
@@ -124,7 +124,9 @@ class _Records:
             for same in zip(*(each.state_predictors for each in components), strict=True)
         ]
         return (
-            first.state.log_likelihood(own, evidence).reshape((len(components), layout.n_sites)).sum(axis=0)
+            first.state.log_likelihood(own, evidence.reshape(shape))
+            .reshape((len(components), layout.n_sites))
+            .sum(axis=0)
         )
 
     def _evidence(self, components: list[Component], at: int, y: Tensor, eta: Tensor) -> Tensor:

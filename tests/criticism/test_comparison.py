@@ -12,6 +12,7 @@ from occzoo.criticism import refits
 from occzoo.criticism.kfold import assign_folds
 from occzoo.inference.batches import InProcess
 from occzoo.inference.sampling import sample
+from occzoo.results.fit import posterior_of
 from tests.cases import CASES
 from tests.conftest import fit_at, quick_fit
 
