@@ -33,21 +33,12 @@ def _either(name: str, for_numpy: Callable[..., Any]) -> Callable[..., Tensor]:
     return function
 
 
-def _logsumexp(values: np.ndarray, axis: int, keepdims: bool = False) -> np.ndarray:
-    """SciPy's takes several times as long."""
-    peak = values.max(axis, keepdims=True)
-    total = peak + np.log(np.exp(values - peak).sum(axis, keepdims=True))
-    return np.asarray(total if keepdims else total.squeeze(axis))
-
-
 concatenate = _either("concatenate", np.concatenate)
 exp = _either("exp", np.exp)
 gammaln = _either("gammaln", special.gammaln)
 log = _either("log", np.log)
 log1mexp = _either("log1mexp", lambda x: np.log(-np.expm1(x)))
 log1p = _either("log1p", np.log1p)
-logaddexp = _either("logaddexp", np.logaddexp)
-logsumexp = _either("logsumexp", _logsumexp)
 maximum = _either("maximum", np.maximum)
 minimum = _either("minimum", np.minimum)
 softplus = _either("softplus", lambda x: -special.log_expit(-x))
@@ -55,6 +46,22 @@ stack = _either("stack", np.asarray)
 tensordot = _either("tensordot", np.tensordot)
 eq = _either("eq", np.equal)
 where = _either("where", np.where)
+
+
+def _constant(value: Tensor) -> Tensor:
+    return sys.modules["pytensor"].gradient.disconnected_grad(value) if is_symbolic(value) else value
+
+
+def logsumexp(values: Tensor, axis: int, keepdims: bool = False) -> Tensor:
+    """SciPy's is several times slower. PyTensor's differentiates the peak too, which swells a Hessian's graph."""
+    peak = _constant(values.max(axis, keepdims=True))
+    total = peak + log(exp(values - peak).sum(axis, keepdims=True))
+    return total if keepdims else total.squeeze(axis)
+
+
+def logaddexp(one: Tensor, other: Tensor) -> Tensor:
+    peak = _constant(maximum(one, other))
+    return peak + log(exp(one - peak) + exp(other - peak))
 
 
 def log_sigmoid(x: Tensor) -> Tensor:
@@ -89,6 +96,9 @@ class Compiled:
 
 def compiled(key: Hashable, function: Callable[..., Any], *dimensions: int) -> Compiled:
     """The function of inputs with these numbers of dimensions, compiled once for each key."""
+    import pytensor
+
+    key = key, pytensor.config.mode
     if (key, dimensions) not in _compiled:
         if len(_compiled) >= _MOST_KEPT:
             del _compiled[next(iter(_compiled))]

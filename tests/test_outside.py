@@ -10,6 +10,7 @@ from types import SimpleNamespace
 import numpy as np
 import pandas as pd
 import pymc as pm
+import pytensor
 import pytest
 from numpy.testing import assert_allclose
 from scipy import stats
@@ -35,11 +36,19 @@ def run(*blocks):
     return SimpleNamespace(**names)
 
 
+@pytest.fixture(autouse=True)
+def uncompiled(request):
+    """Most of these tests evaluate a definition a few times, which is quicker than compiling it."""
+    with pytensor.config.change_flags(mode="Mode" if "slow" in request.keywords else "FAST_COMPILE"):
+        yield
+
+
 @pytest.fixture
 def manual():
     return run(BLOCKS[0], *BLOCKS[2:])
 
 
+@pytest.mark.slow
 def test_the_manuals_observation_is_short_and_its_fit_is_compared_checked_saved_and_loaded(
     tmp_path, monkeypatch
 ):
@@ -84,6 +93,7 @@ def test_an_outside_observation_crosses_with_other_states_and_specs(manual, tmp_
     assert oz.read_spec(tmp_path / "spec.toml").model == model
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["territories", "wavy"])
 def test_the_manuals_state_and_term_pass_the_battery(manual, name):
     table = oz.battery(getattr(manual, name), DESIGN)

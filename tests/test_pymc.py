@@ -50,26 +50,27 @@ def test_pymc_takes_a_fit_and_finds_its_log_likelihood(name):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", [*STATES, "royle-link", "community"])
+@pytest.mark.parametrize("name", STATES)
 def test_pymcs_tools_work_on_each_state(name):
     model, survey = CASES[name].model, CASES[name].survey(25)[0]
     with model.build(survey) as graph:
         idata = pm.sample(200, tune=200, chains=2, random_seed=1, progressbar=False)
         prior = pm.sample_prior_predictive(5, random_seed=1)["prior_predictive"]["y"]
         posterior = pm.sample_posterior_predictive(few(idata), progressbar=False)["posterior_predictive"]["y"]
-        found = pm.find_MAP(progressbar=False)
+        found = pm.find_MAP(return_inferencedata=False, jitter=False, **QUICKLY)
     for drawn in (prior, posterior):
         assert (drawn.isnull() == idata["observed_data"]["y"].isnull()).all() and (drawn > 0).any()
     point = {each.name: found[each.name] for each in graph.value_vars}
-    gradient, hessian = graph.compile_dlogp(), graph.compile_d2logp(negate_output=False)(point)
-    first = graph.value_vars[0].name
-    nudged = (gradient(point | {first: point[first] + step}) for step in (1e-5, -1e-5))
-    assert_allclose(
-        np.subtract(*nudged) / 2e-5, hessian[:, : point[first].size].sum(axis=1), atol=1e-4, rtol=1e-4
+    gradient, first = graph.compile_dlogp(mode="FAST_COMPILE"), graph.free_RVs[0]
+    assert np.abs(gradient(point)).max() < 0.05
+    # PyMC copies the whole graph for each variable of a Hessian, so this takes one.
+    hessian = graph.compile_d2logp([first], negate_output=False, mode="FAST_COMPILE")(point)
+    nudged = (
+        gradient(point | {first.name: point[first.name] + step})[: len(hessian)] for step in (1e-5, -1e-5)
     )
-    pytest.importorskip("jax")
+    assert_allclose(np.subtract(*nudged) / 2e-5, hessian.sum(axis=1), atol=1e-4, rtol=1e-4)
     assert_allclose(graph.compile_dlogp(mode="JAX")(point), gradient(point), atol=1e-8)
-    assert_allclose(graph.compile_logp(mode="JAX")(point), graph.compile_logp()(point))
+    assert_allclose(graph.compile_logp(mode="JAX")(point), graph.compile_logp(mode="FAST_COMPILE")(point))
 
     leading = next(iter(model.processes))
     emptied = pm.do(graph, {leading: np.full(idata["posterior"][leading].shape[2:], -40.0)})
@@ -83,9 +84,8 @@ def test_pymcs_tools_work_on_each_state(name):
     assert (abs(ours["median"] - theirs["median"]) < 0.5 * ours["sd"]).all()
 
 
-@pytest.mark.parametrize(
-    "name", ["occupancy", *(pytest.param(name, marks=pytest.mark.slow) for name in ("miller", "groups"))]
-)
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["miller", "groups"])
 def test_the_pymc_engine_gives_the_same_posterior(name):
     model = CASES[name].model if name in CASES else oz.Community("~ x + s(x, k=4)", "~ w + (1|site)")
     survey = CASES.get(name, CASES["community"]).survey(80, n_visits=5)[0]

@@ -93,7 +93,8 @@ def rug(ax: Axes, by_site: pd.Series) -> None:
     rows = pd.DataFrame({"x": x, "site": by_site.index})
     ticks = rows.groupby(np.round((x - x.min()) / (np.ptp(x) or 1) * _RUG_TICKS))
     at, sites = ticks["x"].mean().to_numpy(), ticks["site"].nunique().to_numpy()
-    heights = 0.015 + 0.15 * (sites - 1) / max(sites.max() - 1, 20)
+    more = sites - sites.min()
+    heights = 0.015 + 0.15 * more / max(more.max(), 20)
     along = ax.get_xaxis_transform()
     # Above the frame and unclipped, since the commonest value is often the lowest.
     ax.vlines(
@@ -108,7 +109,7 @@ def rug(ax: Axes, by_site: pd.Series) -> None:
         zorder=3,
         gid="rug",
     )
-    if sites[top := sites.argmax()] > 10:
+    if more[top := sites.argmax()] >= 10:
         side = "left" if at[top] < (x.min() + x.max()) / 2 else "right"
         ax.text(
             at[top],

@@ -1,5 +1,6 @@
 """The model as a PyMC graph, made of its parts' definitions and nothing else."""
 
+import warnings
 from collections.abc import Mapping, Sequence
 from math import prod
 from typing import Any
@@ -19,6 +20,9 @@ from occzoo.model.user_terms import read_terms
 from occzoo.observations.visits import Visits
 from occzoo.predictors.processes import Key
 from occzoo.tensors import Tensor, identity_of
+
+# Predictive draws come from NumPy by design, so this says nothing that a user could act on.
+warnings.filterwarnings("ignore", "Numba will use object mode to run Records_rv")
 
 
 def build_graph(

@@ -17,6 +17,7 @@ from occzoo.tensors import Tensor
 
 type Centring = tuple[np.ndarray, np.ndarray]  # each effect's, and its anchoring, as in `hierarchy`
 
+_MOST_DENSE = 10_000  # cells of a matrix, up to which a plain product is quicker to compile and to run
 _TO_SUBJECT = {"real": lambda x: x, "positive": pt.log, "correlation": lambda x: pt.arctanh(2 * x - 1)}
 _FROM_POSITION = {"positive": pt.exp, "correlation": pt.tanh}
 
@@ -28,13 +29,15 @@ def working_coefficients(parameters: Parameters, centring: Centring | None) -> T
     inverse = sparse.csc_array(
         sparse.linalg.spsolve(sparse.csc_array(matrix), identity).reshape(matrix.shape)
     )
-    subjects = pt.zeros(len(parameters))
-    for each in (each for each in free if each.prior and not each.order):
-        subjects = subjects[each.at].set(_TO_SUBJECT[each.support](_variable(each)))
-    working = times(inverse, subjects - shift)
+    unbounded = [each for each in free if each.prior and not each.order]
+    at = np.concatenate([np.empty(0, dtype=int), *(each.at for each in unbounded)])
+    subjects = pt.concatenate(
+        [pt.zeros(0), *(_TO_SUBJECT[each.support](_variable(each)) for each in unbounded)]
+    )
+    working = times(inverse[:, at], subjects) - inverse @ shift
     for support, function in _FROM_POSITION.items():
-        if at := [each.at for each in parameters.priors if each.support == support]:
-            working = working[at].set(function(working[at]))
+        if own := [each.at for each in parameters.priors if each.support == support]:
+            working = working[own].set(function(working[own]))
     # An intercept whose bound has effects in it waits for them. Any other may be their mean, and so comes first.
     bounded = [(each, each.order, parameters.is_effect[each.order.at].any()) for each in free if each.order]
     for each, order, _ in (row for row in bounded if not row[2]):
@@ -51,9 +54,9 @@ def working_coefficients(parameters: Parameters, centring: Centring | None) -> T
 
 
 def times(matrix: sparse.sparray, vector: Tensor) -> Tensor:
+    if 0 < prod(matrix.shape) <= _MOST_DENSE:
+        return matrix.toarray() @ vector
     entries = sparse.coo_array(matrix)
-    if matrix.shape[0] == entries.nnz and np.array_equal(entries.row, np.arange(entries.nnz)):
-        return entries.data * vector[entries.col]
     return pt.zeros(matrix.shape[0])[entries.row].inc(entries.data * vector[entries.col])
 
 
