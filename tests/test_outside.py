@@ -138,8 +138,32 @@ class LeakyOccupancy(oz.Occupancy):
     [(oz.Occupancy(observation=Unnormalised()), "records are drawn"), (LeakyOccupancy(), "sum to 1")],
 )
 def test_the_battery_finds_a_missing_constant(model, fault):
-    with pytest.raises(AssertionError, match=fault):
+    with pytest.raises((AssertionError, oz.InputError), match=fault):
         oz.battery(model, DESIGN)
+
+
+@pytest.mark.parametrize(
+    ("block", "right", "slip", "message"),
+    [
+        (0, "visits.share", 'visits["depth"]', "list it in the observation's columns"),
+        (
+            0,
+            '    spread: str = "~ 1"',
+            '    spread: str = "~ 1"\n    size: str = "~ 1"',
+            "ignore the formula size=",
+        ),
+        (2, "pt.log(pt.stack(", "(pt.stack(", "sum to 1"),
+        (2, "(0, 1, 2)", "(0, 1, 2, 3)", "logs of 4 probabilities"),
+        (3, '(x - self.learned["low"])', "(x - x.min())", "changes with the other rows"),
+        (3, "k=5", "knots=5", "no option knots="),
+    ],
+)
+def test_a_writers_slip_is_named(block, right, slip, message):
+    blocks = [text.replace(right, slip) if at == block else text for at, text in enumerate(BLOCKS) if at != 1]
+    with pytest.raises(oz.InputError, match=message):
+        own = run(*blocks)
+        model = [oz.Occupancy(observation=own.Catch()), None, own.territories, own.wavy][block]
+        model.log_likelihood(DESIGN.with_y(DESIGN.y), pd.Series(0.5, model.coefficients(DESIGN)))
 
 
 def test_a_subclass_that_defines_more_is_not_given_its_parents_kernel():

@@ -1,6 +1,7 @@
 """Out to PyMC, and back."""
 
 import re
+from dataclasses import replace
 from pathlib import Path
 
 import arviz as az
@@ -124,6 +125,31 @@ def test_a_fit_with_other_priors_than_todays_graph_offers_pymc_no_free_variables
     assert oz.load(new.save(tmp_path / "new.nc")).idata["posterior"].equals(new.idata["posterior"])
 
 
+def test_a_fits_own_graph_scores_other_sites():
+    model, survey = oz.Occupancy("~ scale(x) + s(x, k=4)", "~ factor(w)"), CASES["occupancy"].survey(30)[0]
+    fit, some = quick_fit(model, survey), survey.select(sites=(survey.sites["x"] > 0.3).drop("s2"))
+    found = pm.compute_log_likelihood(
+        few(fit.idata), model=fit.build(some), extend_inferencedata=False, **QUICKLY
+    )["y"]
+    assert_allclose(found, few(fit.to_arviz())["log_likelihood"]["y"].sel(site=found["site"]), atol=1e-9)
+    with pytest.raises(oz.InputError, match=r"level 's30'"):
+        quick_fit(oz.Occupancy("~ (1|site)"), survey).build(CASES["occupancy"].survey(31)[0])
+
+
+def test_setting_the_coefficients_sets_the_records():
+    graph = oz.Occupancy("~ x").build(CASES["occupancy"].survey()[0])
+    drawn = [
+        pm.draw(pm.do(graph, {"coefficients": [b, 0, b]})["y"], mode="FAST_COMPILE") for b in (-30.0, 30.0)
+    ]
+    assert list(map(np.nanmean, drawn)) == [0, 1]
+
+
+def test_a_series_of_terms_is_joined_on_its_sites():
+    survey = CASES["occupancy"].survey()[0]
+    graph = oz.Occupancy().build(survey, {"occupancy": survey.sites["x"].sort_values()})
+    assert_allclose(pm.draw(graph["occupancy_added"], mode="FAST_COMPILE"), survey.sites["x"])
+
+
 def from_the_prior(graph, draws=30):
     """Any draws of the graph serve to test the way back."""
     with pytensor.config.change_flags(mode="FAST_COMPILE"):
@@ -207,6 +233,7 @@ def test_draws_that_are_not_this_models_are_refused(extended):
         ((model, survey, without(idata, "occupancy_added")), "lacks a variable"),
         ((model, survey, without(idata, "occupancy_added", "n_added_terms")), "occupancy predictor"),
         ((oz.Occupancy(), survey, idata), "other coefficients"),
+        ((replace(model, priors=oz.Prior("Normal", sigma=0.01)), survey, idata), "other priors"),
         ((model, other, idata), "other records"),
         ((model, survey, idata["posterior"]), "a posterior group"),
     ]:
@@ -226,6 +253,7 @@ def test_a_sum_over_abundance_that_was_cut_too_short_is_refused():
     ("coords", "terms", "message"),
     [
         ({}, {"ocupancy": 1.0}, "Did you mean 'occupancy'"),
+        ({}, {"occupancy": np.full(12, np.nan)}, "missing values"),
         ({}, {"occupancy/z": 1.0}, "has the key"),
         ({}, {"occupancy": np.ones(5)}, r"shape \(5,\).*by site, \(12,\)"),
         ({"site": [f"s{n}" for n in range(12)][::-1]}, {}, "another order"),
@@ -237,8 +265,8 @@ def test_terms_and_sites_that_do_not_fit_are_named(coords, terms, message):
 
 
 def test_a_predictor_is_missing_where_a_covariate_is():
-    table = CASES["dynamic"].survey()[0].to_frame()
-    survey = oz.read_survey(table.query("site != 's6' or season != '3'"))
+    whole = CASES["dynamic"].survey()[0]
+    survey = oz.read_survey(whole.to_frame().query("site != 's6' or season != '4'"), whole.sites[["x"]])
     graph = CASES["dynamic"].model.build(survey)
     assert graph.named_vars_to_dims["occupancy"] == ("site",)
     lacking = survey.covariates("season", ["u"], needed=np.zeros(4 * len(survey.sites), bool))["u"].isna()

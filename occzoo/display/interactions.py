@@ -54,7 +54,10 @@ def plot_interactions(fit: Fit, process: str, at: Any, ax: Any) -> Figure:
                 **look,
             )
     figure.colorbar(
-        panel.imshow(image, "RdBu", vmin=-reach, vmax=reach), ax=panel, label="Log odds ratio", shrink=0.7
+        panel.imshow(image, "RdBu", vmin=-reach, vmax=reach),
+        ax=panel,
+        label=posterior_of(fit).bound.processes[process].unit.capitalize(),
+        shrink=0.7,
     )
     labels = [style.literal(name[:24]) for name in names]
     panel.set_xticks(range(len(names)), labels, rotation=90)
@@ -110,7 +113,8 @@ def plot_network(fit: Fit, process: str, at: Any, ax: Any) -> Figure:
         style.caption(
             figure,
             sentences(
-                "Width: the log odds ratio. Solid: its sign is 97.5% sure. Dotted: 90%. Others are left out.",
+                f"Width: the {posterior_of(fit).bound.processes[process].unit}. "
+                "Solid: its sign is 97.5% sure. Dotted: 90%. Others are left out.",
                 _note(fit, process, at),
             ),
         )

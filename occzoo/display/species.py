@@ -27,6 +27,11 @@ def plot_community(posterior: Posterior, covariate: str, quantity: str, ax: Any)
             f"{covariate!r} is not a numeric covariate of this model. {suggestion(covariate, known)}"
         )
     found = find_quantity(posterior.bound, quantity, None, None, "response")
+    if not any(covariate in predictor.formula.columns for predictor in found.predictors):
+        users = (p.process for p in posterior.bound.predictors.values() if covariate in p.formula.columns)
+        raise InputError(
+            f"{found.title} does not depend on {covariate!r}. Pass quantity={next(users, quantity)!r}."
+        )
     grid = spanning(values_by_site(posterior.bound, found.predictors, covariate), 50)
     profile = Profile(posterior, found, pd.DataFrame({covariate: grid}))
     chunks = [(draws.mean(axis=0), describe(draws.mean(axis=2))) for draws in profile.chunks()]
@@ -62,7 +67,10 @@ def plot_species(posterior: Posterior, term: str, process: str, ax: Any) -> Figu
     table = table[(table["process"] == process) & posterior.bound.parameters.shown]
     rows = table[[same_term(term, label) for label in table["term"]]]
     if rows.empty:
-        raise InputError(f"{process!r} has no coefficient {term!r}. {suggestion(term, table['term'])}")
+        whole = posterior.bound.parameters.table
+        others = whole["process"][[same_term(term, label) for label in whole["term"]]]
+        hint = f"Pass process={others.iloc[0]!r}." if len(others) else suggestion(term, table["term"])
+        raise InputError(f"{process!r} has no coefficient {term!r}. {hint}")
     estimates = pd.DataFrame(describe(posterior.pooled[:, rows.index]), rows["species"], list(STATISTICS))
     shared = estimates[
         ~estimates.index.isin([key for name, key in posterior.bound.predictors if name == process])

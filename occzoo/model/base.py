@@ -68,6 +68,9 @@ class Model(Described):
             for name in own_keywords(self):
                 object.__setattr__(self, name, getattr(own, name))
 
+    def formula_keywords(self) -> set[str]:
+        return {*self.processes, *self.own_observation.processes}
+
     @property
     def links_seasons(self) -> bool:
         return any(process.slots != "surveyed" for process in self.processes.values())

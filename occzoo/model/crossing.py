@@ -68,6 +68,10 @@ def require_sensible(model: "Model") -> None:
 
 
 def _require_alone(model: "Model") -> None:
+    if isinstance(model.observation, type):
+        raise InputError(
+            f"observation= takes an instance. Write {model.observation.__name__}(), with parentheses."
+        )
     if not isinstance(model.observation, Observation):
         raise InputError(
             f"observation= takes one of occzoo.observations, such as Counts(rate='~ wind'), "

@@ -13,11 +13,12 @@ from occzoo.errors import InputError
 from occzoo.model import named
 from occzoo.model.binding import BoundModel
 from occzoo.model.likelihood import table_order
-from occzoo.model.prior_graph import Centring, times, working_coefficients
+from occzoo.model.prior_graph import Centring, inverted, times, working_coefficients
 from occzoo.model.simulation import Simulator
 from occzoo.model.structure import Component
 from occzoo.model.user_terms import read_terms
 from occzoo.observations.visits import Visits
+from occzoo.predictors.parameters import Parameters
 from occzoo.predictors.processes import Key
 from occzoo.tensors import Tensor, identity_of
 
@@ -33,9 +34,7 @@ def build_graph(
         _add_coords(model, named.survey_coords(bound.survey))
         _add_coords(model, {"coefficient": named.coefficient_names(bound.parameters)})
         added = read_terms(bound, terms)
-        working = working_coefficients(bound.parameters, centring)
-        matrix, shift = bound.parameters.conversion
-        pm.Deterministic("coefficients", times(matrix, working) + shift, dims="coefficient")
+        working = _through_coefficients(bound.parameters, working_coefficients(bound.parameters, centring))
         for addition, (level, expression) in added.items():
             recorded = pm.Deterministic(
                 addition.variable, expression, dims=named.level_dims(bound.survey, level)
@@ -51,6 +50,13 @@ def build_graph(
             predictors.append(pm.Deterministic(process, pt.as_tensor(each.value(working)), dims=each.dims))
         records.observe(predictors)
     return model
+
+
+def _through_coefficients(parameters: Parameters, working: Tensor) -> Tensor:
+    """There and back, so that everything downstream follows `coefficients`, as under `pm.do`."""
+    matrix, shift = parameters.conversion
+    coefficients = pm.Deterministic("coefficients", times(matrix, working) + shift, dims="coefficient")
+    return times(inverted(matrix), coefficients - shift)
 
 
 def _add_coords(model: pm.Model, coords: Mapping[str, Sequence[Any]]) -> None:

@@ -25,10 +25,7 @@ _FROM_POSITION = {"positive": pt.exp, "correlation": pt.tanh}
 def working_coefficients(parameters: Parameters, centring: Centring | None) -> Tensor:
     """Adds the variables to the open model. Without `centring`, effects are standard normal deviates."""
     free, (matrix, shift) = free_variables(parameters), parameters.prior_map
-    identity = sparse.eye_array(len(shift), format="csc")
-    inverse = sparse.csc_array(
-        sparse.linalg.spsolve(sparse.csc_array(matrix), identity).reshape(matrix.shape)
-    )
+    inverse = inverted(matrix)
     unbounded = [each for each in free if each.prior and not each.order]
     at = np.concatenate([np.empty(0, dtype=int), *(each.at for each in unbounded)])
     subjects = pt.concatenate(
@@ -51,6 +48,11 @@ def working_coefficients(parameters: Parameters, centring: Centring | None) -> T
             "order", pt.where(pt.all([order.holds(working) for order in parameters.walls]), 0.0, -np.inf)
         )
     return working
+
+
+def inverted(matrix: sparse.sparray) -> sparse.csc_array:
+    identity = sparse.eye_array(matrix.shape[0], format="csc")
+    return sparse.csc_array(sparse.linalg.spsolve(sparse.csc_array(matrix), identity).reshape(matrix.shape))
 
 
 def times(matrix: sparse.sparray, vector: Tensor) -> Tensor:

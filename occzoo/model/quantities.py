@@ -226,7 +226,8 @@ def where_present(label: str, process: Process, request: Request) -> Quantity:
         return np.stack(results)
 
     is_chance = process.link == "logit"
-    title += " probability" * is_chance + condition_text(request.given)
+    title += " probability" * is_chance + " of one individual" * ("one individual" in process.subject)
+    title += condition_text(request.given)
     width = max(2 ** len(c.species) if len(records.watched) > 1 else 1 for _, c, records, _ in cases)
     return Quantity(title, needed, compute, {"species": names}, 6 * width, is_chance)
 

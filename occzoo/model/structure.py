@@ -62,7 +62,10 @@ def components_of(model: "Model", survey: Survey) -> list[Component]:
     _require_fitting(model, survey)
     for column in (column for column in observation.columns if column not in survey.columns):
         how = f"Name it: read_survey(..., {column}=)" if column in MEASURES else "Add it to the detections"
-        raise InputError(f"{type(observation).__name__} needs the column {column!r} for each visit. {how}.")
+        raise InputError(
+            f"{type(observation).__name__} needs the column {column!r} for each visit. {how}; in oz.design, give "
+            "visits= a table that has it."
+        )
     observation.response.check(survey, type(model.observation or model).__name__)
     own: list[Predictor] = []
     observed: list[Predictor] = []

@@ -5,6 +5,7 @@ from math import prod
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import pymc as pm
 import pytensor.tensor as pt
 
@@ -13,7 +14,7 @@ from occzoo.model.binding import BoundModel
 from occzoo.model.layout import ID_COLUMNS
 from occzoo.model.named import Addition, level_dims, possible_additions, survey_coords
 from occzoo.predictors.priors import specificity
-from occzoo.tensors import Tensor
+from occzoo.tensors import Tensor, is_symbolic
 
 
 def read_terms(bound: BoundModel, terms: Mapping[str, Any] | None) -> dict[Addition, tuple[str, Tensor]]:
@@ -24,8 +25,18 @@ def read_terms(bound: BoundModel, terms: Mapping[str, Any] | None) -> dict[Addit
     for key, expression in (terms or {}).items():
         if (addition := _addition(bound, str(key))) in found:
             raise InputError(f"terms= has two keys for {addition.key!r}. Add their expressions, under one.")
-        found[addition] = _at_its_level(bound, addition, pt.as_tensor(expression).astype("float64"))
+        found[addition] = _at_its_level(bound, addition, _as_tensor(bound, addition, expression))
     return found
+
+
+def _as_tensor(bound: BoundModel, addition: Addition, expression: Any) -> Tensor:
+    """A Series that is indexed by the sites is joined on them, as any table is."""
+    sites = bound.survey.sites.index
+    if isinstance(expression, pd.Series) and sorted(map(str, expression.index)) == sorted(sites):
+        expression = expression.rename(index=str)[sites]
+    if not is_symbolic(expression) and np.isnan(np.asarray(expression, float)).any():
+        raise InputError(f"terms[{addition.key!r}] has missing values. Fill them in, or impute them in PyMC.")
+    return pt.as_tensor(expression).astype("float64")
 
 
 def _addition(bound: BoundModel, key: str) -> Addition:

@@ -42,6 +42,9 @@ class Observation(Described):
 
     def __init_subclass__(cls) -> None:
         """A class that defines its records anew inherits no other part of its parent's definition."""
+        cls.columns, cls.sees = (
+            (each,) if isinstance(each, str) else each for each in (cls.columns, cls.sees)
+        )
         if {"dist", "log_probability"} & set(vars(cls)):
             for name in set(_DEFINITION) - set(vars(cls)):
                 setattr(cls, name, getattr(Observation, name))

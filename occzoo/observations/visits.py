@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
+from occzoo.errors import InputError
 from occzoo.runtime.elementary import IMPOSSIBLE
 from occzoo.runtime.program import Scratch, Step
 from occzoo.tensors import Tensor
@@ -26,6 +27,8 @@ class Visits:
     design_row: np.ndarray = field(default_factory=lambda: np.empty(0, dtype=int))
 
     def __getitem__(self, name: str) -> Tensor:
+        if name not in self.amounts:
+            raise InputError(f"To read visits[{name!r}], list it in the observation's columns = ({name!r},).")
         return self.amounts[name]
 
     @property

@@ -2,13 +2,14 @@
 
 from abc import abstractmethod
 from dataclasses import dataclass
+from inspect import signature
 from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from occzoo.errors import InputError
+from occzoo.errors import InputError, suggestion
 from occzoo.predictors import terms
 from occzoo.predictors.expressions import Variables, check_functions, constant
 from occzoo.predictors.priors import Prior
@@ -54,11 +55,30 @@ class Term(terms.Term):
             check_functions(node)
         name, covariates = str(Call(call.function, call.arguments)), [str(node) for node in call.arguments]
         term = cls(name, Variables(), covariates, {}, np.zeros(1))
-        term.learned = term.learn(
-            *term._values(frame), **{key: constant(node) for key, node in call.keywords}
+        options, taken = (
+            {key: constant(node) for key, node in call.keywords},
+            signature(term.learn).parameters,
         )
+        if not any(each.kind == each.VAR_KEYWORD for each in taken.values()):
+            for key in (key for key in options if key not in taken):
+                raise InputError(
+                    f"{name} has no option {key}=. {suggestion(key, list(taken)[len(covariates) :])}"
+                )
+        term.learned = term.learn(*term._values(frame), **options)
+        term._require_rows_alone(frame)
         term.means = term.columns(frame).values.mean(axis=0)
         return term
+
+    def _require_rows_alone(self, frame: pd.DataFrame) -> None:
+        values = self._values(frame)
+        some, whole = np.argsort(values[0])[len(frame) // 4 : len(frame) // 2 + 1], self.basis(*values)
+        with np.errstate(all="ignore"):
+            part = self.basis(*(each[some] for each in values))
+        if np.shape(part)[1:] != np.shape(whole)[1:] or not np.allclose(part, whole[some], equal_nan=True):
+            raise InputError(
+                f"The basis of {self.name} at a row changes with the other rows, so predictions would be wrong. Work "
+                "out ranges, means and knots in learn, and read them from self.learned."
+            )
 
     def _values(self, frame: pd.DataFrame) -> list[np.ndarray]:
         return [self.variables.numbers(parse(text), frame, self.name) for text in self.covariates]

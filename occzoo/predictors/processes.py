@@ -95,6 +95,15 @@ class Described:
                 f"{type(self).__name__} needs a field for {listing(sorted(absent))}, as in name: str = '~ 1', and "
                 "@dataclass(frozen=True) above the class."
             )
+        for name, value in self.settings().items():
+            if (
+                isinstance(value, str)
+                and value.lstrip().startswith("~")
+                and name not in self.formula_keywords()
+            ):
+                raise InputError(
+                    f"{type(self).__name__} would ignore the formula {name}=. Add it to its processes."
+                )
         for process in self.processes:
             formulas = getattr(self, process)
             if isinstance(formulas, Mapping):
@@ -106,6 +115,9 @@ class Described:
                     raise InputError(f"{process} must be a formula such as '~ forest', or a dict of them.")
                 if text is not None:
                     read_formula(text)
+
+    def formula_keywords(self) -> set[str]:
+        return set(self.processes)
 
     def active_processes(self) -> dict[str, Process]:
         """The processes under these settings, in the order in which the definition takes their predictors."""

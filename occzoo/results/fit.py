@@ -27,6 +27,7 @@ from occzoo.seeds import generator
 from occzoo.survey import Survey
 
 if TYPE_CHECKING:
+    import pymc as pm
     import xarray as xr
     from matplotlib.figure import Figure
 
@@ -167,6 +168,15 @@ class Fit:
         from occzoo.results.datatree import with_log_likelihood
 
         return with_log_likelihood(self._posterior, self.idata)
+
+    def build(self, survey: Survey | None = None) -> "pm.Model":
+        """The PyMC graph that goes with `idata`, on another survey's sites or records, or else on this one's.
+
+        Unlike `model.build`, it keeps the standardisation, bases and priors that this fit learned.
+        """
+        from occzoo.model.graph import build_graph
+
+        return build_graph(self._posterior.on(self.survey if survey is None else survey))
 
     def save(self, path: str | Path, overwrite: bool = False) -> Path:
         """Write one netCDF file that `oz.load` opens. To replace any but a saved fit takes `overwrite`."""

@@ -12,7 +12,7 @@ from occzoo.model import named
 from occzoo.model.base import Model
 from occzoo.model.binding import BoundModel
 from occzoo.model.estimable import require_estimable
-from occzoo.model.free_variables import free_variables
+from occzoo.model.free_variables import free_values, free_variables
 from occzoo.model.layout import ID_COLUMNS
 from occzoo.model.truncation import is_covered
 from occzoo.results.fit import Fit, warned
@@ -57,6 +57,7 @@ def from_pymc(model: Model, survey: Survey, idata: xr.DataTree) -> Fit:
     draws = _draws(bound, np.concatenate(values, axis=-1), groups, {each.variable for each in added})
     working = bound.parameters.to_working(draws.values.reshape(-1, len(bound.parameters)))
     _require_same_predictors(bound, working, posterior)
+    _require_same_priors(bound, working, posterior)
     if not is_covered(bound, working):
         raise InputError(
             f"These draws reach the end of the graph's sum over abundance, at {bound.largest_state}, and so are "
@@ -113,6 +114,25 @@ def _require_same_predictors(bound: BoundModel, working: np.ndarray, posterior: 
                     f"The {process} predictor of these draws is not what their coefficients give here. {_SAME}, and "
                     "change a predictor only through terms=, keeping the variables that it adds."
                 )
+
+
+def _require_same_priors(bound: BoundModel, working: np.ndarray, posterior: xr.Dataset) -> None:
+    """As far as the free variables show them: by their names, and by their units."""
+    ours, first = free_values(bound.parameters, working[:1]), posterior.isel(chain=0, draw=0)
+    for name in map(str, posterior.data_vars):
+        if not (
+            name.endswith("_raw") and name.startswith(tuple(f"{process}_" for process in bound.processes))
+        ):
+            continue
+        theirs = first[name].values
+        if (
+            name not in ours
+            or theirs.shape != ours[name][0].shape
+            or not np.allclose(theirs, ours[name][0], 1e-3, 1e-3)
+        ):
+            raise InputError(
+                f"{name!r} shows that these draws were made under other priors or covariates. {_SAME}."
+            )
 
 
 def _draws(bound: BoundModel, values: np.ndarray, groups: dict[str, xr.Dataset], added: set[str]) -> Draws:

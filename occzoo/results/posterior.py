@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from occzoo.errors import InputError, listing
 from occzoo.inference.diagnostics import sampling_problems, several_modes
 from occzoo.inference.sampling import Draws
 from occzoo.inference.settings import ENGINES
@@ -83,6 +84,28 @@ class Posterior:
             *prior_notices(parameters, self.working),
             *small_bases(self.bound, self.working, self.smoothness),
         ]
+
+    def on(self, survey: Survey) -> BoundModel:
+        """The model with all that it learned here, bound to another survey."""
+        bound = self.bound
+        if not bound.parameters.is_coefficient.all():
+            raise InputError("This fit has terms of your own. Use the PyMC model that you built them into.")
+        if isinstance(survey, Survey) and (survey.species, survey.full_effort) != (
+            self.survey.species,
+            self.survey.full_effort,
+        ):
+            raise InputError(
+                f"The survey must have the fit's species, {listing(self.survey.species)}, and its full effort, "
+                f"{self.survey.full_effort}. Use survey.select(species=), and read it with full_effort=."
+            )
+        other = BoundModel(self.model, survey, bound.designs, bound.parameters.defaults)
+        for predictor in other.predictors.values():
+            layout = other.layout
+            with layout.explaining(predictor):  # which names any level that the fit lacks
+                other.evaluator.at(
+                    predictor, layout.frame(predictor)[layout.used(predictor)], self.pooled[:1]
+                )
+        return covering(other.up_to(bound.largest_state), self.working, EXACT)
 
     @property
     def sampling(self) -> str:

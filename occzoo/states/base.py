@@ -12,6 +12,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from occzoo import tensors as pt
+from occzoo.errors import InputError
 from occzoo.runtime.definitions import gradients
 from occzoo.runtime.program import Callback, Program, Scratch, Step
 from occzoo.tensors import Tensor, compiled, identity_of, on_arrays
@@ -95,7 +96,19 @@ class State:
             arrays,
         )
 
+    def _require_probabilities(self, n_predictors: int) -> None:
+        chances = self.probabilities(np.random.default_rng(0).normal(size=(n_predictors, 2, 3)))
+        if len(chances) != len(self.states) or not np.allclose(chances.sum(axis=0), 1):
+            raise InputError(
+                f"{type(self).__name__}.log_probabilities must give the logs of {len(self.states)} probabilities, one "
+                f"for each of its values, that sum to 1. It gave {len(chances)}, "
+                f"which sum to {chances[:, 0, 0].sum():.3g}."
+            )
+
     def _definition(self, n_predictors: int) -> Callback:
+        if type(self).log_likelihood is State.log_likelihood and not self.unbounded:
+            self._require_probabilities(n_predictors)
+
         def with_gradients(eta: Tensor, evidence: Tensor) -> list[Tensor]:
             by_site = self.log_likelihood(pt.rows(eta, n_predictors), evidence)
             return [by_site, *gradients(by_site.sum(), eta, evidence)]
