@@ -29,6 +29,7 @@ from .results.rasters import write_raster as write_raster
 from .results.storage import load as load
 from .simulators.camera_exports import simulate_camera_export as simulate_camera_export
 from .simulators.landscapes import simulate_landscape as simulate_landscape
+from .simulators.recorder_studies import simulate_recorder_study as simulate_recorder_study
 from .states.base import State as State
 from .survey import Survey as Survey
 from .survey.combining import combine as combine

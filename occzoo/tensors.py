@@ -35,6 +35,7 @@ def _either(name: str, for_numpy: Callable[..., Any]) -> Callable[..., Tensor]:
 
 concatenate = _either("concatenate", np.concatenate)
 exp = _either("exp", np.exp)
+expm1 = _either("expm1", np.expm1)
 gammaln = _either("gammaln", special.gammaln)
 log = _either("log", np.log)
 log1mexp = _either("log1mexp", lambda x: np.log(-np.expm1(x)))
@@ -43,6 +44,7 @@ maximum = _either("maximum", np.maximum)
 minimum = _either("minimum", np.minimum)
 softplus = _either("softplus", lambda x: -special.log_expit(-x))
 stack = _either("stack", np.asarray)
+take = _either("take", np.take)
 tensordot = _either("tensordot", np.tensordot)
 eq = _either("eq", np.equal)
 where = _either("where", np.where)
@@ -62,6 +64,14 @@ def logsumexp(values: Tensor, axis: int, keepdims: bool = False) -> Tensor:
 def logaddexp(one: Tensor, other: Tensor) -> Tensor:
     peak = _constant(maximum(one, other))
     return peak + log(exp(one - peak) + exp(other - peak))
+
+
+def log_normal_cdf(z: Tensor) -> Tensor:
+    if not is_symbolic(z):
+        return special.log_ndtr(z)
+    import pymc as pm
+
+    return pm.logcdf(pm.Normal.dist(), z)
 
 
 def log_sigmoid(x: Tensor) -> Tensor:

@@ -1,17 +1,18 @@
 """The rows of the shared battery. A new model adds one."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
 
 import occzoo as oz
+from occzoo import observations as obs
 from tests import oracle
 
 
 def roles(table):
-    return {name: name for name in ("unit", "limit") if name in table}
+    return {name: name for name in ("unit", "limit", "validated") if name in table}
 
 
 @dataclass(frozen=True)
@@ -22,10 +23,8 @@ class Case:
     species: str = "a"
     seasons: int = 0
     units: int = 0
-    outcomes: tuple = (
-        0,
-        1,
-    )  # what one visit can record of one species; empty for times, which are continuous
+    outcomes: tuple = (0, 1)  # what one visit can record of one species; empty for times, and None for scores
+    bins: int = 0  # where visits are distance bins, how many
 
     def design(self, n_sites, n_visits, seed=0, varied=True):
         """A long table of visits with covariates, and the table of sites."""
@@ -35,26 +34,43 @@ class Case:
         axes |= {"unit": range(1, self.units + 1)} if self.units else {}
         slots = pd.MultiIndex.from_product(axes.values(), names=axes).to_frame(index=False)
         slots["u"] = rng.normal(size=len(slots)) if varied else 0.3 - 0.2 * slots.groupby("site").cumcount()
-        visits = slots.merge(pd.DataFrame({"visit": range(1, n_visits + 1)}), how="cross")
+        visits = slots.merge(pd.DataFrame({"visit": range(1, (self.bins or n_visits) + 1)}), how="cross")
         visits["w"] = (
             rng.choice([-1.0, 0.2, 1.1], len(visits)) if varied else 0.5 - 0.7 * (visits["visit"] % 2)
         )
         visits["effort"] = (
             rng.choice([7, 7, 3.5, 1], len(visits)) if varied else 7.0 - 3 * (visits["visit"] % 2 == 0)
         )
-        visits = visits if self.outcomes else visits.assign(limit=2.0)
+        visits = visits.drop(columns="effort") if self.bins else visits
+        visits = visits.assign(limit=2.0) if self.outcomes == () else visits
         return visits, pd.DataFrame({"site": axes["site"], "x": rng.normal(size=n_sites) if varied else 0.4})
+
+    def planned(self, n_sites, n_visits, full_effort):
+        """A design of sites with the same covariates."""
+        visits, sites = self.design(n_sites, n_visits, varied=False)
+        return oz.design(
+            sites, visits=visits, species=list(self.species), full_effort=None if self.bins else full_effort
+        )
+
+    def with_gaps(self, visits, sites, seed, gaps, full_effort):
+        table = visits.merge(pd.DataFrame({"species": list(self.species), "y": 0.0}), how="cross")
+        rng = np.random.default_rng(seed + 1)
+        missed = (rng.random(len(table)) < gaps) | (table["site"] == "s2")
+        if self.seasons:  # a site that joins late, one that skips a season, and one that stops early
+            missed |= table["site"] == table["season"].map({1: "s1", 2: "s3", self.seasons: "s6"})
+        if self.outcomes is None:
+            table["validated"] = np.where(rng.random(len(table)) < 0.25, 0, np.nan)
+        table["y"] = table["y"].mask(missed)
+        return oz.read_survey(
+            table, sites, full_effort=None if self.bins else full_effort, **roles(table)
+        ).without_records()
+
+    def blank(self, n_sites, n_visits, seed, gaps, full_effort):
+        return self.with_gaps(*self.design(n_sites, n_visits, seed), seed, gaps, full_effort)
 
     def survey(self, n_sites=12, n_visits=3, seed=0, gaps=0.2, full_effort=None):
         """Simulated records with gaps in single species and one site never surveyed, and the truth."""
-        visits, sites = self.design(n_sites, n_visits, seed)
-        table = visits.merge(pd.DataFrame({"species": list(self.species), "y": 0.0}), how="cross")
-        missed = (np.random.default_rng(seed + 1).random(len(table)) < gaps) | (table["site"] == "s2")
-        if self.seasons:  # a site that joins late, one that skips a season, and one that stops early
-            missed |= table["site"] == table["season"].map({1: "s1", 2: "s3", self.seasons: "s6"})
-        design = oz.read_survey(
-            table.assign(y=table["y"].mask(missed)), sites, full_effort=full_effort, **roles(table)
-        ).without_records()
+        design = self.blank(n_sites, n_visits, seed, gaps, full_effort)
         coefficients = self.coefficients(design, seed)
         return self.model.simulate(design, coefficients, seed), coefficients
 
@@ -87,6 +103,34 @@ class Case:
     def enumerated(self, survey, coefficients):
         groups = self.weighted_paths(survey, coefficients).values()
         return np.log([[sum(p for _, p in site) for site in sites] for sites in groups]).sum(axis=0)
+
+
+@dataclass(frozen=True)
+class Mixed(Case):
+    """Three sources. The second lacks every third site, and any second species. The third has another full effort."""
+
+    parts: dict = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, model, parts):
+        """Each part is the case of that source alone."""
+        first = next(iter(parts.values()))
+        observation = {name: part.model.observation for name, part in parts.items()}
+        record = oracle.by_source({name: part.record for name, part in parts.items()})
+        model = replace(model, observation=observation)
+        return cls(model, first.paths, record, first.species, first.seasons, first.units, None, parts=parts)
+
+    def blank(self, n_sites, n_visits, seed, gaps, full_effort):
+        slots, sites = self.design(n_sites, 1, seed)
+        slots, surveys = slots[[name for name in ("site", "season", "unit", "u") if name in slots]], {}
+        for at, (name, part) in enumerate(self.parts.items()):
+            visits = part.design(n_sites, n_visits - (at == 1), seed + at)[0].drop(columns="u").merge(slots)
+            if at == 1:
+                visits, part = visits[~visits["site"].isin(sites["site"][1::3])], replace(part, species="a")
+            surveys[name] = part.with_gaps(
+                visits, sites, seed + at, gaps, full_effort and full_effort / (1 + at // 2)
+            )
+        return oz.combine(surveys, by="source")
 
 
 def cooccurrence(detection_model, species, **formulas):
@@ -211,3 +255,41 @@ CASES = {
         for name in ("poisson", "negative_binomial")
     },
 }
+
+
+def crossed(kind, observation, record, outcomes, **keywords):
+    is_counted, bins = kind is oz.NMixture, max(len(getattr(observation, "breaks", ())) - 1, 0)
+    model = kind("~ x", observation=observation, **keywords)
+    return Case(
+        model,
+        oracle.abundance_paths if is_counted else oracle.presence_paths,
+        record,
+        outcomes=outcomes,
+        bins=bins,
+    )
+
+
+BREAKS = (0, 0.5, 1.2, 2)
+CASES |= {
+    "scores": crossed(
+        oz.Occupancy,
+        obs.Scores("~ w", "~ x + effort", "~ effort", "~ effort", threshold=-0.3),
+        oracle.score(-0.3),
+        None,
+    ),
+    "removals": crossed(oz.NMixture, obs.Removals("~ w"), oracle.removal, range(45)),
+    "distances": crossed(
+        oz.NMixture,
+        obs.Distances("~ w", breaks=BREAKS, key="hazard"),
+        oracle.distance_bins(BREAKS, "point"),
+        range(45),
+    ),
+}
+CASES["three sources"] = Mixed.of(
+    oz.Occupancy("~ x"),
+    {
+        "lists": crossed(oz.Occupancy, obs.Detections("~ w", "~ 1"), oracle.one_by_one, (0, 1)),
+        "cameras": crossed(oz.Occupancy, obs.Counts("~ w"), oracle.event_count, range(60)),
+        "audio": CASES["scores"],
+    },
+)

@@ -7,7 +7,7 @@ import occzoo as oz
 from occzoo import observations as obs
 from occzoo.zoo.catalogue import MODELS
 from tests import oracle
-from tests.cases import Case
+from tests.cases import BREAKS, Case, Mixed
 
 # The named models that differ in their state: keywords for each variant, its paths, and its design.
 STATES = {
@@ -37,6 +37,7 @@ SHORT_NAMES = {
 }
 assert {*STATES, *SHORT_NAMES} == set(MODELS.values())
 
+_BY_EFFORT = ("noise", "separation", "noise_spread")
 # For each observation: its record, and the values of each option, which are crossed too.
 OPTIONS = {
     obs.Detections: (
@@ -53,9 +54,19 @@ OPTIONS = {
     ),
     obs.Times: (oracle.waiting_time, {"distribution": ["exponential", "weibull"]}),
     obs.Classes: (oracle.multinomial_class, {}),
+    obs.Scores: (None, {"threshold": [None, -0.3]} | {name: ["~ effort"] for name in _BY_EFFORT}),
     obs.Individuals: (oracle.binomial_count, {}),
+    obs.Removals: (oracle.removal, {}),
+    obs.Distances: (
+        None,
+        {"breaks": [BREAKS], "transect": ["point", "line"], "key": ["half_normal", "hazard"]},
+    ),
 }
-_OUTCOMES = {obs.Counts: range(60), obs.Times: (), obs.Classes: range(3), obs.Individuals: range(45)}
+_OUTCOMES = {obs.Counts: range(60), obs.Times: (), obs.Classes: range(3), obs.Scores: None}
+_COUNTING = (obs.Individuals, obs.Removals, obs.Distances)
+_OUTCOMES |= dict.fromkeys(_COUNTING, range(45))
+# So few records leave abundance and its spread without a bound, and a fit then refuses to go on.
+_BOUNDED = oz.Prior("Normal", sigma=0.5)
 
 
 def makes_sense(kind, observation, options, community):
@@ -66,7 +77,7 @@ def makes_sense(kind, observation, options, community):
     )
     return not (
         (observation is obs.Classes) != (kind is oz.MultiState)
-        or (observation is obs.Individuals and kind is not oz.NMixture)
+        or (observation in _COUNTING and kind is not oz.NMixture)
         or (between and not together)
         or (community and together)
         or (options.get("certainty") and not options["false_positive"])
@@ -89,8 +100,23 @@ def _case(kind, variant, observation, options, community):
     (keywords, paths, design), record = variant, OPTIONS[observation][0]
     record = oracle.jointly if options.get("detection_model") == "joint" else record
     record = oracle.conditional_class if keywords.get("form") == "conditional_binomial" else record
+    record = oracle.score(options["threshold"]) if observation is obs.Scores else record
+    record = oracle.distance_bins(BREAKS, options["transect"]) if observation is obs.Distances else record
     model = model_of(kind, variant, observation, options, community)
-    case = Case(model, paths, record, "ab" if community or model.interacting else "a", **design)
+    if kind is oz.NMixture:
+        owner, names = (
+            "community" if community else "*",
+            ["abundance", *["dispersion"] * bool(model.dispersion)],
+        )
+        model = replace(model, priors={f"{name}/{owner}/Intercept": _BOUNDED for name in names})
+    case = Case(
+        model,
+        paths,
+        record,
+        "ab" if community or model.interacting else "a",
+        **design,
+        bins=3 * (observation is obs.Distances),
+    )
     outcomes = _OUTCOMES.get(observation, range(3 if options.get("certainty") else 2))
     return replace(
         case, outcomes=outcomes, record=oracle.where_available(record) if "units" in design else record
@@ -99,10 +125,44 @@ def _case(kind, variant, observation, options, community):
 
 def _name(kind, variant, observation, options, community):
     flags = [variant[0].get("mixture"), variant[0].get("form"), "community" * community, observation.__name__]
-    flags += [name if value[0] == "~" else value for name, value in options.items() if value]
+    flags += [
+        value if str(value)[0].isalpha() else name
+        for name, value in options.items()
+        if value and name not in ("breaks", *_BY_EFFORT)
+    ]
     return " ".join(filter(None, [kind.__name__, *flags]))
 
 
 CROSSINGS = {
     _name(*each): _case(*each) for each in pairings() if makes_sense(each[0], each[2], each[3], each[4])
 }
+
+_SOURCES = {
+    "presence": ["Detections false_positive independent", "Times weibull", "Scores threshold"],
+    "number": ["Removals", "Detections independent", "Distances line half_normal"],
+}
+
+
+def _mixes():
+    """Three sources under every state. `MultiState`'s further ones see presence alone."""
+    for (kind, variants), community in product(STATES.items(), (False, True)):
+        for variant in () if community and kind.interacting else variants:
+            start = _name(kind, variant, obs.Classes, {}, community).removesuffix("Classes")
+            if kind is oz.MultiState:
+                others = (
+                    CROSSINGS[f"Occupancy {'community ' * community}{name}"]
+                    for name in _SOURCES["presence"][1:]
+                )
+                parts = [
+                    CROSSINGS[f"{start}Classes"],
+                    *(replace(c, record=oracle.where_present(c.record)) for c in others),
+                ]
+            else:
+                parts = [CROSSINGS[start + name] for name in _SOURCES[kind.state_kind]]
+            yield (
+                f"{start}sources",
+                Mixed.of(parts[0].model, dict(zip(["one", "two", "three"], parts, strict=True))),
+            )
+
+
+CROSSINGS |= dict(_mixes())

@@ -5,8 +5,12 @@ probability, and `record(logit, row, z, y)` is the probability of one visit's re
 `logit(process, key, row)` is a linear predictor, or None where the model has no such predictor.
 """
 
+from functools import cache
 from itertools import combinations, product
 from math import comb, exp, isnan, lgamma, log, prod
+from statistics import NormalDist
+
+from scipy.integrate import quad
 
 
 def expit(x):
@@ -113,10 +117,22 @@ def weighted_paths(paths, record, survey, coefficients):
     labels = getattr(survey, f"{slot_name}s") or [None]
     by_slot = survey.covariates(slot_name, [name for name in ("x", "u") if name in survey.columns])
     by_slot = [row for _, row in by_slot.iterrows()]
-    visits = {}
-    for row, y in zip(survey.visits.to_dict("records"), survey.y, strict=True):
-        row["share"] = row.get("effort", 1) / (survey.full_effort or 1)
+    visits, histories = {}, {}
+    full = {source: survey.select(source=source).full_effort for source in survey.sources}
+    checked = {
+        name: survey.covariates("visit", ["validated"], name, survey.y[:, 0] > float("inf"))[
+            "validated"
+        ].tolist()
+        for name in survey.species
+        if "validated" in survey.columns
+    }
+    for at, (row, y) in enumerate(zip(survey.visits.to_dict("records"), survey.y, strict=True)):
+        row["checked"] = {name: values[at] for name, values in checked.items()}
+        row = {name: value for name, value in row.items() if value == value}
+        row["share"] = row.get("effort", 1) / (full.get(row.get("source"), survey.full_effort) or 1)
         recorded = {name: value for name, value in zip(survey.species, y, strict=True) if not isnan(value)}
+        row["history"] = histories.setdefault(tuple(map(row.get, ["site", "season", "unit", "source"])), [])
+        row["history"].append((row, recorded))
         visits.setdefault(row["site"], []).append((list(labels).index(row.get(slot_name)), row, recorded))
     for number, site in enumerate(survey.sites.index):
         slots = [dict(row) for row in by_slot[number * len(labels) : (number + 1) * len(labels)]]
@@ -175,7 +191,7 @@ def of_one(record):
             shifts = sum(logit(f"{process}_interaction", f"{name}|{other}", row) or 0 for other in others)
             return None if logit(process, key, row) is None else logit(process, key, row) + shifts
 
-        return record(own, row, int(name in z) if isinstance(z, frozenset) else z, value)
+        return record(own, row | {"species": name}, int(name in z) if isinstance(z, frozenset) else z, value)
 
     return lambda logit, row, z, y: prod(one(logit, row, z, name, value) for name, value in y.items())
 
@@ -235,6 +251,10 @@ def multiscale_paths(logit, species, slots):
         yield path, psi * prod(theta if z == 2 else 1 - theta for z, theta in zip(path, thetas, strict=True))
 
 
+def where_present(record):
+    return lambda logit, row, z, y: record(logit, row, int(z > 0), y)
+
+
 def where_available(record):
     return lambda logit, row, z, y: record(logit, row, int(z == 2), y)
 
@@ -253,3 +273,76 @@ def waiting_time(logit, row, n, y):
     rate, shape, found = exp(logit("rate")) * row["share"], exp(logit("shape") or 0), y < row["limit"]
     hazard = n * shape * rate * (rate * y) ** (shape - 1)
     return hazard**found * exp(-n * (rate * y) ** shape) if n else not found
+
+
+def score(threshold):
+    @of_one
+    def record(logit, row, n, y):
+        def chance(mean, log_sd):
+            normal = NormalDist(mean, exp(log_sd))
+            return normal.pdf(y) if threshold is None or y > threshold else normal.cdf(threshold)
+
+        holds, checked = (
+            1 - (1 - partial(expit(logit("detection")), row)) ** n,
+            row["checked"].get(row["species"]),
+        )
+        with_it = holds * chance(logit("noise") + exp(logit("separation")), logit("signal_spread"))
+        without = (1 - holds) * chance(logit("noise"), logit("noise_spread"))
+        return with_it * (checked != 0) + without * (checked != 1)
+
+    return record
+
+
+def multinomial(cells):
+    """A unit's counts together, charged to the first of them. `cells(logit, rows)` gives each visit's chance."""
+
+    def record(logit, row, n, y):
+        ((name, _),) = y.items() or [(None, None)]
+        rows, counts = zip(
+            *[(each, own[name]) for each, own in row["history"] if name in own] or [(None, 0)], strict=True
+        )
+        if name is None or rows[0]["visit"] != row["visit"]:
+            return 1.0
+        if sum(counts) > n:
+            return 0.0
+        chances = cells(lambda process, visit: logit(process, name, row | visit), rows)
+        pairs = zip([*counts, n - sum(counts)], [*chances, 1 - sum(chances)], strict=True)
+        return exp(lgamma(n + 1) + sum(k * log(p) - lgamma(k + 1) for k, p in pairs))
+
+    return record
+
+
+@multinomial
+def removal(logit, rows):
+    chances = [partial(expit(logit("detection", row)), row) for row in rows]
+    return [p * prod(1 - earlier for earlier in chances[:at]) for at, p in enumerate(chances)]
+
+
+def distance_bins(breaks, transect):
+    @cache
+    def integral(near, far, log_sigma, log_power):
+        def seen(r):
+            ratio, density = (
+                r / exp(log_sigma),
+                2 * r / breaks[-1] ** 2 if transect == "point" else 1 / breaks[-1],
+            )
+            return density * (
+                exp(-(ratio**2) / 2) if log_power is None else 1 - exp(-(ratio ** -exp(log_power)))
+            )
+
+        return quad(seen, near, far, epsabs=1e-14, epsrel=1e-13)[0]
+
+    return multinomial(
+        lambda logit, rows: [
+            integral(*breaks[row["visit"] - 1 : row["visit"] + 1], logit("scale", row), logit("shape", row))
+            for row in rows
+        ]
+    )
+
+
+def by_source(records):
+    def record(logit, row, z, y):
+        source = row["source"]
+        return records[source](lambda process, *rest: logit(f"{source}.{process}", *rest), row, z, y)
+
+    return record

@@ -80,20 +80,15 @@ def test_presence_equals_enumeration(case):
     assert_allclose(fit_at(case.model, survey, coefficients).presence()["mean"], expected, atol=1e-9)
 
 
-def planned(case, n_sites, n_visits):
-    visits, sites = case.design(n_sites, n_visits, varied=False)
-    return oz.design(sites, visits=visits, species=list(case.species), full_effort=FULL_EFFORT)
-
-
 def alike_sites(case, n_sites):
     """A design of sites with the same covariates, and few enough cells to list every history."""
-    return planned(case, n_sites, 2 if len(case.species) * max(case.seasons, 1) <= 4 else 1)
+    return case.planned(n_sites, 2 if len(case.species) * max(case.seasons, 1) <= 4 else 1, FULL_EFFORT)
 
 
 def check_times(case):
     """The density integrates to one, and the simulator's times follow it."""
     edges, n = 2 * np.linspace(0, 1, 2001) ** 4, 20_000
-    design, large = planned(case, len(edges), 1), planned(case, n, 1)
+    design, large = case.planned(len(edges), 1, FULL_EFFORT), case.planned(n, 1, FULL_EFFORT)
     coefficients, times = case.coefficients(design), np.append((edges[1:] + edges[:-1]) / 2, 2.0)
     masses = np.exp(case.model.log_likelihood(design.with_y(times[:, None]), coefficients)) * np.append(
         np.diff(edges), 1
@@ -115,6 +110,8 @@ def check_visit_by_visit(case):
 
 
 def test_probabilities_sum_to_one_and_the_simulator_follows_them(case):
+    if case.outcomes is None:
+        return check_visit_by_visit(case)
     n_cells = alike_sites(case, 1).y.size
     if len(case.outcomes) ** n_cells > 5000 or (not case.outcomes and n_cells > 2):
         return check_visit_by_visit(case)
@@ -151,7 +148,11 @@ def test_gradient_equals_finite_differences(case):
 def test_extreme_predictors_stay_finite(case, signs):
     survey, coefficients = case.survey()
     sign = {"all up": 1, "all down": -1, "mixed": np.sign(coefficients)}[signs]
-    extreme = coefficients.where(coefficients.index.get_level_values("term") != "Intercept", 50 * sign)
+    # Past these sizes, the true log-likelihood is below -1e29 too.
+    size = np.where(
+        coefficients.index.get_level_values("process").str.contains("rate_inter|spread|separation"), 10, 50
+    )
+    extreme = coefficients.where(coefficients.index.get_level_values("term") != "Intercept", size * sign)
     values = case.model.log_likelihood(survey, extreme)
     assert np.isfinite(values).all() and values.min() > -1e29
     bound = BoundModel(case.model, survey)
@@ -192,6 +193,10 @@ def test_blocks_of_sites_and_threads_do_not_change_the_likelihood(case, monkeypa
 
 
 def reread(survey, change):
+    if survey.sources:
+        return oz.combine(
+            {name: reread(survey.select(source=name), change) for name in survey.sources}, "source"
+        )
     table = survey.to_frame().drop(columns=["x", "u"], errors="ignore")
     slots = [name for name in ("site", "season", "unit") if name in table]
     by_slot = survey.covariates(slots[-1], [*slots, "u"]).iloc[::-1] if len(slots) > 1 else None
@@ -202,8 +207,10 @@ def reread(survey, change):
 
 def test_row_order_unused_columns_and_visit_numbers_change_nothing(case):
     survey, coefficients = case.survey(gaps=0.05)
+    step = 1 if "Distances" in repr(case.model) else 2  # a distance bin's number does matter
     other = reread(
-        survey, lambda t: t.sample(frac=1, random_state=1).assign(notes=np.nan, visit=lambda t: 2 * t.visit)
+        survey,
+        lambda t: t.sample(frac=1, random_state=1).assign(notes=np.nan, visit=lambda t: step * t.visit),
     )
     expected = case.model.log_likelihood(survey, coefficients).drop("s2")
     assert_allclose(case.model.log_likelihood(other, coefficients)[expected.index], expected, atol=1e-10)
@@ -217,13 +224,42 @@ def test_a_missing_covariate_on_a_surveyed_visit_is_named(case):
 
 def test_a_response_of_the_wrong_kind_is_named(case):
     survey, _ = case.survey(gaps=0)
-    y = survey.y.copy()
-    y[survey.visits.index[survey.visits["site"] == "s4"][1], 0] = 1000.5
-    with pytest.raises(oz.InputError, match=r"1000.5 at site 's4'.*visit 2"):
+    y, wrong = survey.y.copy(), np.inf if case.outcomes is None and not survey.sources else 1000.5
+    y[survey.visits.query("site == 's4' and visit == 2").index[0], 0] = wrong
+    with pytest.raises(oz.InputError, match=rf"{wrong} at site 's4'.*visit 2"):
         case.model.fit(survey.with_y(y))
 
 
-def test_the_graph_equals_the_kernels(case):
+@pytest.fixture
+def long_sums(monkeypatch):
+    """PyTensor's Python mode, which spares us compiling, cannot add over 32 terms, as a community's gradient does."""
+    from pytensor.tensor.elemwise import Elemwise
+
+    perform = Elemwise.perform
+
+    def patched(op, node, inputs, outputs):
+        if len(inputs) < 32 or str(op.scalar_op).lower() != "add":
+            return perform(op, node, inputs, outputs)
+        outputs[0][0] = np.asarray(sum(inputs))
+        return None
+
+    monkeypatch.setattr(Elemwise, "perform", patched)
+
+
+# Between them, these have every state and observation.
+_QUICK_GRAPHS = ["joint 2", "many species", "autologistic", "community", "conditional binomial", "multiscale"]
+_QUICK_GRAPHS += ["n-mixture, poisson", "time, weibull", "removals", "distances", "three sources"]
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        pytest.param(name, marks=[pytest.mark.slow] * (name not in _QUICK_GRAPHS))
+        for name in CASES | CROSSINGS
+    ],
+)
+def test_the_graph_equals_the_kernels(name, long_sums):
+    case = (CASES | CROSSINGS)[name]
     bound = BoundModel(case.model, case.survey(full_effort=FULL_EFFORT)[0])
     assert graph_error(bound, np.random.default_rng(0), "FAST_COMPILE") < 1e-8
 
@@ -243,7 +279,10 @@ def test_smooths_and_groups_work_in_every_process(case):
         return replace(part, **own)
 
     model = enriched(case.model)
-    model = replace(model, observation=model.observation and enriched(model.observation))
+    if isinstance(model.observation, dict):
+        model = replace(model, observation={name: enriched(each) for name, each in model.observation.items()})
+    elif model.observation:
+        model = replace(model, observation=enriched(model.observation))
     survey = case.survey(10)[0]
     function = density(model, survey)
     position, direction = np.random.default_rng(0).normal(0, 0.3, (2, function.size))
@@ -284,8 +323,9 @@ def test_a_spec_and_a_power_study_take_the_model(case, tmp_path):
 
 
 def test_one_row_of_new_data_repeats_the_fitted_value(fit):
-    row = fit.survey.visits.iloc[[0]].assign(x=fit.survey.sites["x"].iloc[0])
     for quantity in quantity_names(posterior_of(fit).bound):
+        survey = fit.survey.select(source=quantity.rpartition(".")[0] or None)
+        row = survey.visits.iloc[[0]].assign(x=survey.sites["x"].iloc[0])
         new, fitted = fit.predict(quantity, row), fit.predict(quantity)
         assert np.isfinite(new["mean"]).all() and (new["lower"] <= new["upper"]).all()
         assert_allclose(new["mean"], fitted["mean"][: len(new)], atol=1e-12, err_msg=quantity)
@@ -308,7 +348,9 @@ def test_a_site_never_surveyed_keeps_its_row(fit):
 def test_checks_run_and_do_not_reject_the_true_model_wholesale(fit):
     table = fit.check(replicates=60).table
     assert table["p_value"].between(0, 1).all() and table["flagged"].mean() < 0.25
-    assert {"MacKenzie-Bailey", "Freeman-Tukey by site", "Freeman-Tukey by visit"} < set(table["check"])
+    assert {"MacKenzie-Bailey", "Freeman-Tukey by site", "Freeman-Tukey by visit"} < {
+        name.partition(" (")[0] for name in table["check"]
+    }
 
 
 def test_an_effect_plot_draws_the_predictions(fit):

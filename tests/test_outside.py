@@ -185,7 +185,7 @@ def test_without_any_kernel_the_results_are_the_same(name, monkeypatch):
     case = CASES[name]
     survey, b = case.survey()
     quick, bound = case.model.log_likelihood(survey, b), BoundModel(case.model, survey)
-    for part in (bound.observation, bound.components[0].state):
+    for part in (bound.observations[""], bound.components[0].state):
         monkeypatch.delattr(type(part), "kernel")
     assert_allclose(case.model.log_likelihood(survey, b), quick, atol=1e-9)
     assert gradient_error(BoundModel(case.model, survey), np.random.default_rng(0)) < 1e-6

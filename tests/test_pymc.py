@@ -265,8 +265,8 @@ def test_terms_and_sites_that_do_not_fit_are_named(coords, terms, message):
 
 
 def test_a_predictor_is_missing_where_a_covariate_is():
-    whole = CASES["dynamic"].survey()[0]
-    survey = oz.read_survey(whole.to_frame().query("site != 's6' or season != '4'"), whole.sites[["x"]])
+    whole = CASES["dynamic"].survey(gaps=0)[0].select(sites=["s0", "s4", "s5", "s6", "s7"])
+    survey = oz.read_survey(whole.to_frame(), whole.sites[["x"]])
     graph = CASES["dynamic"].model.build(survey)
     assert graph.named_vars_to_dims["occupancy"] == ("site",)
     lacking = survey.covariates("season", ["u"], needed=np.zeros(4 * len(survey.sites), bool))["u"].isna()

@@ -15,6 +15,7 @@ from occzoo.display.report import is_report, write_model_set_report, write_repor
 from occzoo.errors import InputError
 from occzoo.files import Recogniser, first_bytes, require_writable, write_file
 from occzoo.inference.batches import Batch
+from occzoo.model.binding import BoundModel
 from occzoo.results.fit import Fit
 from occzoo.results.model_sets import Fits, fit_jobs
 from occzoo.results.storage import is_saved_fit
@@ -88,7 +89,7 @@ def compare_specs(
     if len(set(names)) < max(len(names), 2):
         raise InputError("Give two or more different specs to compare.")
     specs = dict(zip(names, map(read_spec, paths), strict=True))
-    records = {name: Records.of(spec.survey) for name, spec in specs.items()}
+    records = {name: Records.of(BoundModel(spec.model, spec.survey)) for name, spec in specs.items()}
     for name in names[1:]:
         records[names[0]].require_same(records[name], (names[0], name))
     inputs = {*paths, *(path for spec in specs.values() for path in spec.survey.inputs)}

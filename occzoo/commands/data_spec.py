@@ -32,6 +32,7 @@ _TABLE_KEYS = (
     "downtime",
     "checklists",
     "recordings",
+    "validated",
     "sites",
     "seasons",
     "visits",
@@ -66,6 +67,7 @@ class _Pooling(Closed):
 class Data(Open):
     dataset: str | None = None
     surveys: dict[str, "Data"] = {}
+    sources: dict[str, "Data"] = {}
     combine: str | None = None
     select: _Selection | None = None
     with_covariates: dict[str, Any] = {}
@@ -98,7 +100,7 @@ class Data(Open):
 
     def _read_tables(self, folder: Path) -> Survey:
         keywords = dict(self.model_extra or {})
-        given = [key for key in ("dataset", "surveys") if getattr(self, key)]
+        given = [key for key in ("dataset", "surveys", "sources") if getattr(self, key)]
         if given and (others := [*given[1:], *keywords]):
             raise InputError(f"[data] has {given[0]}, so it takes no {others[0]!r}.")
         if bool(self.surveys) != bool(self.combine):
@@ -107,12 +109,14 @@ class Data(Open):
             )
         if self.combine:
             return combine({name: each.read(folder) for name, each in self.surveys.items()}, self.combine)
+        if self.sources:
+            return combine({name: each.read(folder) for name, each in self.sources.items()}, "source")
         if self.dataset:
             return datasets.load(self.dataset)
         if len(kinds := [key for key in _READERS if key in keywords]) != 1:
             raise InputError(
                 "[data] needs one of detections, source (camera data), observations (eBird), results (BirdNET), "
-                f"surveys and dataset. It has {', '.join(keywords) or 'no keys'}."
+                f"surveys, sources and dataset. It has {', '.join(keywords) or 'no keys'}."
             )
         # Only beside detections are the seasons a table. Elsewhere they are date ranges.
         ranges = {"seasons": keywords.pop("seasons", None)} if kinds != ["detections"] else {}
@@ -131,10 +135,10 @@ def _with_paths(keywords: dict[str, Any], folder: Path) -> dict[str, Any]:
 
 
 def _located(value: Any, folder: Path, key: str) -> Any:
-    """A path relative to the spec. `effort` may instead name a column, or be false."""
+    """A path relative to the spec. `effort` and `validated` may instead name a column."""
     if isinstance(value, dict):
         return {name: _located(item, folder, key) for name, item in value.items()}
-    if key == "effort" and not str(value).lower().endswith(TABLE_SUFFIXES):
+    if key in ("effort", "validated") and not str(value).lower().endswith(TABLE_SUFFIXES):
         return value
     if not isinstance(value, str):
         raise InputError(f"[data] {key} must be the name of a file, not {value!r}.")

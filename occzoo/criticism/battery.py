@@ -3,6 +3,7 @@
 import tempfile
 import warnings
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +15,7 @@ from occzoo.inference.sampling import log_posterior
 from occzoo.model.base import Model
 from occzoo.model.binding import BoundModel
 from occzoo.model.free_variables import free_values
-from occzoo.model.simulation import replicate
+from occzoo.model.simulation import redrawn, replicate
 from occzoo.model.truncation import EXACT, covering
 from occzoo.observations.base import Records
 from occzoo.results.fit import posterior_of
@@ -36,7 +37,7 @@ def battery(model: Model, design: Survey, seed: int = 0) -> pd.DataFrame:
     """
     rng, bound = generator(seed, "battery"), BoundModel(model, design.without_records())
     truth = _working(bound, _position(bound, rng))
-    bound = covering(bound.with_y(next(replicate(bound, truth, rng))[1]), truth, EXACT)
+    bound = covering(BoundModel(model, redrawn(bound, truth, rng).survey), truth, EXACT)
     checks: dict[str, tuple[Callable[[], float], float]] = {
         "the states' probabilities sum to 1": (lambda: state_error(bound, truth), 1e-6),
         "records are drawn with their probabilities": (lambda: record_error(bound, truth, rng), 0.02),
@@ -84,6 +85,11 @@ def record_error(bound: BoundModel, truth: np.ndarray, rng: np.random.Generator)
     component, errors = bound.components[0], [0.0]
     for records in (each for each in component.records if len(each.species) == 1):
         visits = bound.layout.visits(records)
+        unknown = {
+            name: np.full_like(visits.y, value)
+            for name, value in records.observation.optional_columns.items()
+        }
+        visits = replace(visits, amounts={**visits.amounts, **unknown})
         row = np.flatnonzero(~np.isnan(visits.y))[:1]
         eta = np.vstack([bound.evaluator.at_fitted_rows(each, truth)[:, row] for each in records.predictors])
         many = visits.take(row.repeat(_RECORDS), np.zeros(_RECORDS, dtype=int), 1)
@@ -92,7 +98,7 @@ def record_error(bound: BoundModel, truth: np.ndarray, rng: np.random.Generator)
             drawn = Records.draw(
                 [records], [eta.repeat(_RECORDS, 1)], [state.repeat(_RECORDS, 0)], [many], rng
             )
-            y, counts = np.unique(drawn, return_counts=True)
+            y, counts = np.unique(drawn["y"], return_counts=True)
             chances = np.exp(
                 _log_probabilities(records, y, eta, state, visits.take(row.repeat(len(y)), row, 1))
             )
@@ -112,8 +118,8 @@ def _log_probabilities(
 def score_error(bound: BoundModel, truth: np.ndarray, rng: np.random.Generator) -> float:
     """Over simulated surveys, the log-likelihood's gradient at the truth averages 0. In standard errors."""
     scores = []
-    for _, y in replicate(bound, truth.repeat(_SURVEYS, axis=0), rng):
-        likelihood = bound.with_y(y).likelihood
+    for drawn in replicate(bound, truth.repeat(_SURVEYS, axis=0), rng):
+        likelihood = bound.with_y(**drawn.records).likelihood
         vectors = likelihood.coefficients.working, likelihood.coefficients.d_working
         scores.append(Function(likelihood.sections(), *vectors)(truth[0])[1])
     return float(np.max(np.abs(np.mean(scores, axis=0)) / (np.std(scores, axis=0) / _SURVEYS**0.5 + 1e-9)))

@@ -20,7 +20,7 @@ from occzoo.inference.sampling import sample
 from occzoo.inference.settings import Settings
 from occzoo.model.base import Model
 from occzoo.model.binding import BoundModel
-from occzoo.model.simulation import draw_from_prior, replicate
+from occzoo.model.simulation import draw_from_prior, redrawn
 from occzoo.model.truncation import covering
 from occzoo.seeds import derived_seed, generator
 from occzoo.survey import Survey
@@ -90,7 +90,7 @@ def calibrate(
 def _ranks(bound: BoundModel, settings: Settings) -> Arrays:
     parameters, rng = bound.parameters, generator(settings.seed, "simulate")
     truth = draw_from_prior(bound, 1, rng)
-    bound = bound.with_y(next(replicate(bound, truth, rng))[1])
+    bound = redrawn(bound, truth, rng)
     values = sample(bound, settings).values.reshape(-1, len(parameters))
     values = np.vstack(
         [parameters.to_user(truth), values[np.linspace(0, len(values) - 1, KEPT_DRAWS).astype(int)]]

@@ -1,19 +1,20 @@
 """Posterior predictive checks and residual checks, in one table."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import combinations
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
-from occzoo.criticism.statistics import STATISTICS, Summaries
+from occzoo.criticism.statistics import STATISTICS, Agreement, Statistic, Summaries
 from occzoo.errors import InputError
 from occzoo.model.layout import ID_COLUMNS
 from occzoo.model.likelihood import Likelihood
 from occzoo.model.simulation import replicate
 from occzoo.predictors.expressions import level_text
-from occzoo.predictors.processes import Predictor
+from occzoo.predictors.processes import Predictor, title_of
 from occzoo.results.places import aspect, coordinate_names, usual_coordinates
 from occzoo.results.posterior import Posterior
 from occzoo.results.residuals import Neighbours, Pattern, binned, quantile_bins
@@ -81,8 +82,8 @@ def check(
         raise InputError(f"replicates must be a whole number from 50 to 100,000, not {replicates!r}.")
     patterns = dict(_residual_patterns(posterior, covariates, coordinates))
     rows, drawn = [], {}
-    for key, observed, values in _replicated_statistics(posterior, replicates, seed):
-        statistic, drawn[key] = STATISTICS[key[0]], values
+    for key, statistic, observed, values in _replicated_statistics(posterior, replicates, seed):
+        drawn[key] = values
         rows.append([*key, observed, values.mean(), statistic.p_value(observed, values), statistic.suggests])
     for key, pattern in patterns.items():
         suggests = (
@@ -108,18 +109,26 @@ def _evenly(working: np.ndarray, n: int) -> np.ndarray:
 
 def _replicated_statistics(
     posterior: Posterior, n: int, seed: int
-) -> Iterator[tuple[Key, float, np.ndarray]]:
+) -> Iterator[tuple[Key, Statistic, float, np.ndarray]]:
     """Replicates redraw the states and keep the gaps. One set gives expectations, and another the statistics."""
     bound, rng, working = posterior.bound, generator(seed, "check"), _evenly(posterior.working, n)
-    summaries = Summaries(bound, bound.observation.response.detections(posterior.survey))
-    expected: dict[str, Any] = {}
-    for _, y in replicate(bound, working, rng):
-        expected = {name: expected.get(name, 0) + tally / n for name, tally in summaries.tallies(y).items()}
-    drawn = [summaries.statistics(y, expected) for _, y in replicate(bound, working, rng)]
-    for name, observed in summaries.statistics(posterior.survey.y, expected).items():
-        values = np.array([each[name] for each in drawn], dtype=float)
-        for at, subject in enumerate(summaries.subjects(name)):
-            yield (name, subject, ""), float(observed[at]), values[:, at]
+    groups: list[Summaries | Agreement] = [Summaries(bound, source) for source in bound.observations]
+    groups += [Agreement(bound, pair) for pair in combinations(bound.observations, 2)]
+    expected: dict[Any, Any] = {each: {} for each in groups}
+    for new in replicate(bound, working, rng):
+        for each, sums in expected.items():
+            sums |= {name: sums.get(name, 0) + tally / n for name, tally in each.tallies(new.y).items()}
+    drawn = [
+        {each: each.statistics(new.y, expected[each]) for each in groups}
+        for new in replicate(bound, working, rng)
+    ]
+    for each in groups:
+        for name, observed in each.statistics(posterior.survey.y, expected[each]).items():
+            values = np.array([own[each][name] for own in drawn], dtype=float)
+            statistic = replace(STATISTICS[name], suggests=each.advice.get(name, STATISTICS[name].suggests))
+            for at, subject in enumerate(each.subjects(name)):
+                key = name + f" ({each.label})" * bool(each.label), subject, ""
+                yield key, statistic, float(observed[at]), values[:, at]
 
 
 def _residual_patterns(
@@ -131,17 +140,17 @@ def _residual_patterns(
         survey.covariates("visit", [name], survey.species[0], np.zeros(len(survey.y), bool))
     neighbours: dict[bytes, Neighbours] = {}
     for predictor, used, residuals in _residuals(posterior):
-        site, process = bound.layout.sites_of_rows(predictor)[used], predictor.process.replace("_", " ")
+        site, process = bound.layout.sites_of_rows(predictor)[used], predictor.process
         for name, values in _covariates(posterior, predictor, used, covariates):
             known = values.notna().to_numpy()
             pattern = _against(values[known], residuals[known], site[known])
-            yield (f"{process.capitalize()} residuals", predictor.species, name), pattern
+            yield (title_of(process, " residuals"), predictor.species, name), pattern
         placed = np.isin(np.arange(len(points)), site) & np.isfinite(points).all(axis=1)
         if placed.sum() > 10:
             if (key := placed.tobytes()) not in neighbours:
                 neighbours = {key: Neighbours(points[placed])}
             pattern = neighbours[key].correlogram(np.bincount(site, residuals, len(points))[placed])
-            yield (f"{_SPATIAL} in {process}", predictor.species, ""), pattern
+            yield (f"{_SPATIAL} in {process.replace('_', ' ')}", predictor.species, ""), pattern
 
 
 def _residuals(posterior: Posterior) -> Iterator[tuple[Predictor, np.ndarray, np.ndarray]]:
@@ -172,17 +181,24 @@ def _covariates(
 ) -> Iterator[tuple[str, pd.Series]]:
     """Those asked for; or else the model's, the season and the survey's others, that can serve at these rows."""
     others = ["season"] * bool(posterior.survey.seasons)
-    others += [name for name in posterior.survey.columns if name not in ID_COLUMNS]
+    # A column that an observation reads as a record, such as a person's verdict, follows the residuals anyway.
+    skipped = {
+        *ID_COLUMNS,
+        *(name for each in posterior.bound.observations.values() for name in each.optional_columns),
+    }
+    others += [name for name in posterior.survey.columns if name not in skipped]
     names = (
         [asked]
         if isinstance(asked, str)
-        else dict.fromkeys([*posterior.covariates, *others])
+        else dict.fromkeys([*posterior.covariates(), *others])
         if asked is None
         else asked
     )
     found = 0
     for name in names:
-        if not posterior.survey.serves(predictor.kind.level, name, predictor.owner):
+        if not posterior.bound.layout.views[predictor.source].serves(
+            predictor.kind.level, name, predictor.owner
+        ):
             continue
         values = posterior.bound.layout.covariates(predictor, [name], needed=False)[name][used]
         distinct = values.nunique()

@@ -94,7 +94,8 @@ def _require_comparable(fits: Mapping[str, Any]) -> None:
                 f"{name!r} is a {type(fit).__name__}, not a fit or the result of fit.loo() or fit.kfold()."
             )
     records = {
-        name: Records.of(fit.survey) if isinstance(fit, Fit) else fit.records for name, fit in fits.items()
+        name: Records.of(posterior_of(fit).bound) if isinstance(fit, Fit) else fit.records
+        for name, fit in fits.items()
     }
     first = next(iter(fits))
     for name in fits:

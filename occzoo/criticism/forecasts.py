@@ -41,6 +41,6 @@ def forecast_score(posterior: Posterior, seasons: int, batch: Batch) -> Forecast
         n_samples=len(posterior.pooled),
         good_k=None,
         warning=refit.unconverged > 0,
-        records=Records.of(survey),
+        records=Records.of(posterior.bound),
         scheme=f"the last {seasons} seasons",
     )

@@ -9,7 +9,7 @@ from arviz_stats.utils import ELPDDataLOOKFold
 from sklearn.cluster import KMeans
 from sklearn.model_selection import GroupKFold, KFold
 
-from occzoo.criticism.refits import predictive_density, refit_without
+from occzoo.criticism.refits import only, predictive_density, refit_without
 from occzoo.criticism.scores import Records, by_site, totals
 from occzoo.errors import InputError
 from occzoo.inference.batches import Batch
@@ -26,47 +26,66 @@ class KFoldScore(ELPDDataLOOKFold):
 
 
 def kfold(
-    posterior: Posterior, k: int, seed: int, groups: str | None, blocks: Sequence[str] | None, batch: Batch
+    posterior: Posterior,
+    k: int,
+    seed: int,
+    groups: str | None,
+    blocks: Sequence[str] | None,
+    source: str | None,
+    batch: Batch,
 ) -> KFoldScore:
-    folds, survey = assign_folds(posterior, k, seed, groups, blocks), posterior.survey
+    survey = posterior.survey
+    if source is not None:
+        survey.visits_of(source)
+    scored = only(posterior.bound, source or "")
+    surveyed = scored.layout.surveyed_sites()
+    folds = assign_folds(posterior, k, seed, groups, blocks, source or "")
     of_site = folds.reindex(survey.sites.index).to_numpy()
-    held = refit_without(
-        posterior, {fold: of_site[survey.site_index] == fold for fold in range(k)}, seed, batch
-    )
+    masks = {fold: of_site[survey.site_index] == fold for fold in range(k)}
+    held = refit_without(posterior, masks, seed, batch, source or "")
     if held.failures:
         raise RuntimeError(
             f"{len(held.failures)} of {k} folds failed, so there is no score. {next(iter(held.failures.values()))}"
         )
-    surveyed = posterior.bound.layout.surveyed_sites()
     elpd = np.sum([np.where(of_site == fold, values, 0) for fold, values in held.elpd.items()], axis=0)
     return KFoldScore(
         **totals(
             by_site(elpd[surveyed], survey.sites.index[surveyed]),
-            predictive_density(posterior.bound, posterior.working)[surveyed],
+            predictive_density(scored, posterior.working)[surveyed],
         ),
         n_samples=len(posterior.pooled),
         n_folds=k,
         good_k=None,
         warning=held.unconverged > 0,
-        records=Records.of(survey),
-        folds=folds,
+        records=Records.of(posterior.bound, source),
+        folds=folds[folds.index.isin(survey.sites.index[surveyed])],
         scheme=f"new groups of {groups}" if groups else "new spatial blocks" if blocks else "new sites",
     )
 
 
 def assign_folds(
-    posterior: Posterior, k: int, seed: int, groups: str | None, blocks: Sequence[str] | None
+    posterior: Posterior,
+    k: int,
+    seed: int,
+    groups: str | None,
+    blocks: Sequence[str] | None,
+    source: str = "",
 ) -> pd.Series:
-    """Each surveyed site's fold. It depends on ids and covariates, never on row order or responses."""
+    """The fold of each site that the `source` surveyed, and of any other site in its group or block.
+
+    It depends on ids and covariates, never on row order or responses.
+    """
     if groups and blocks:
         raise InputError("Give groups= or blocks=, not both.")
     if blocks is not None and (isinstance(blocks, str) or len(blocks) != 2):
         raise InputError("blocks= takes the names of the two coordinates, such as ['east', 'north'].")
     surveyed, columns = posterior.bound.layout.surveyed_sites(), [groups] if groups else list(blocks or [])
-    sites = (
-        posterior.survey.covariates("site", columns, needed=surveyed)
-        .set_axis(posterior.survey.sites.index)[surveyed]
-        .sort_index()
+    table = posterior.survey.covariates("site", columns, needed=surveyed).set_axis(
+        posterior.survey.sites.index
+    )
+    sites, every = (
+        table[only(posterior.bound, source).layout.surveyed_sites()].sort_index(),
+        table[surveyed].sort_index(),
     )
     most = len(sites.drop_duplicates()) if columns else len(sites)
     if not isinstance(k, int | np.integer) or not 2 <= k <= most:
@@ -77,11 +96,15 @@ def assign_folds(
     if blocks:
         if any(values.dtype.kind not in "iuf" for _, values in sites.items()):
             raise InputError(f"blocks= needs numeric coordinates, and {list(blocks)} are not.")
-        points = sites.to_numpy(float) * [1, aspect(sites.iloc[:, 1])]
-        return folds + KMeans(k, n_init=10, random_state=state).fit_predict(points)
+        points, all_points = (each.to_numpy(float) * [1, aspect(sites.iloc[:, 1])] for each in (sites, every))
+        clusters = KMeans(k, n_init=10, random_state=state).fit(points)
+        return pd.Series(clusters.predict(all_points), every.index, name="fold", dtype=int)
     splitter = (GroupKFold if groups else KFold)(k, shuffle=True, random_state=state)
     for fold, (_, held) in enumerate(
         splitter.split(sites, groups=pd.factorize(sites[groups])[0] if groups else None)
     ):
         folds.iloc[held] = fold
+    if groups:
+        of_group = dict(zip(sites[groups], folds, strict=True))
+        return every[groups].astype(object).map(of_group).dropna().astype(int).rename("fold")
     return folds

@@ -71,7 +71,7 @@ def importance_sampled(posterior: Posterior) -> Loo:
         pareto_k=by_site(pareto_k, ids),
         p_loo_i=by_site(effective, ids),
         warning=not (pareto_k <= good_k).all(),
-        records=Records.of(posterior.survey),
+        records=Records.of(posterior.bound),
     )
 
 

@@ -17,8 +17,9 @@ from occzoo.inference.sampling import sample
 from occzoo.inference.settings import Settings
 from occzoo.model.base import CoefficientValues, Model
 from occzoo.model.binding import BoundModel
+from occzoo.model.crossing import observations_of
 from occzoo.model.estimable import require_distinct_columns
-from occzoo.model.simulation import completed, replicate
+from occzoo.model.simulation import completed, redrawn
 from occzoo.readers import design
 from occzoo.results.summaries import describe
 from occzoo.seeds import derived_seed, generator
@@ -75,12 +76,19 @@ def power(
     truths = {name: bound.parameters.read(coefficients) for name, bound in bounds.items()}
     for bound in bounds.values():
         require_distinct_columns(bound)
-    efforts = {effort for bound in bounds.values() if (effort := bound.survey.full_effort)}
-    if model.effort and len(efforts) > 1:
-        raise InputError(
-            f"The true detection is that of a full visit, but the designs' full efforts run from {min(efforts):g} to "
-            f"{max(efforts):g}. Give them all one, as in oz.design(..., full_effort={min(efforts):g})."
-        )
+    for source in observations_of(model) if model.effort else ():
+        if (
+            len(
+                efforts := {
+                    effort for each in bounds.values() if (effort := each.layout.full_efforts[source])
+                }
+            )
+            > 1
+        ):
+            raise InputError(
+                f"The true detection is that of a full visit, but the designs' full efforts run from {min(efforts):g} "
+                f"to {max(efforts):g}. Give them all one, as in oz.design(..., full_effort={min(efforts):g})."
+            )
     tasks = {
         (name, number): Task(
             _trial, bound, replace(settings, seed=derived_seed(seed, name, number)), {"truth": truths[name]}
@@ -151,8 +159,7 @@ def _size(survey: Survey) -> tuple[int, float]:
 def _trial(bound: BoundModel, settings: Settings, truth: np.ndarray) -> Arrays:
     rng, shown = generator(settings.seed, "simulate"), bound.parameters.shown
     truth = completed(bound, truth, rng)
-    _, y = next(replicate(bound, bound.parameters.to_working(truth[None]), rng))
-    draws = sample(bound.with_y(y), settings)
+    draws = sample(redrawn(bound, bound.parameters.to_working(truth[None]), rng), settings)
     estimates = describe(draws.values.reshape(-1, len(truth))[:, shown])
     return {
         "truth": truth[shown],

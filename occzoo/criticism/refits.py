@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from scipy.special import logsumexp
@@ -29,9 +30,9 @@ def can_refit(posterior: Posterior) -> bool:
 
 
 def refit_without(
-    posterior: Posterior, folds: Mapping[Hashable, np.ndarray], seed: int, batch: Batch
+    posterior: Posterior, folds: Mapping[Any, np.ndarray], seed: int, batch: Batch, source: str = ""
 ) -> HeldOut:
-    """Refit once for each fold, a mask of the visits to hold out."""
+    """Refit once for each fold, a mask of the visits to hold out. With a `source`, score only its records."""
     if not can_refit(posterior):
         raise InputError(
             "This fit's PyMC model has parts of your own, which occzoo cannot sample again. Use fit.loo(); or blank "
@@ -43,7 +44,7 @@ def refit_without(
             _score,
             posterior.bound,
             replace(settings, seed=derived_seed(seed, "fold", str(name))),
-            {"held": held},
+            {"held": held, "source": source},
         )
         for name, held in folds.items()
     }
@@ -55,15 +56,20 @@ def refit_without(
     return HeldOut({name: result["elpd"] for name, result in results.items()}, failures, unconverged)
 
 
-def _score(bound: BoundModel, settings: Settings, held: np.ndarray) -> Arrays:
+def _score(bound: BoundModel, settings: Settings, held: np.ndarray, source: str) -> Arrays:
     # The formulas learned only from covariates, so blanking the responses leaves nothing to leak.
     training = bound.with_y(np.where(held[:, None], np.nan, bound.survey.y))
     draws = sample(training, settings)
     working = bound.parameters.to_working(draws.values.reshape(-1, len(bound.parameters)))
     return {
-        "elpd": predictive_density(bound, working, training),
+        "elpd": predictive_density(only(bound, source), working, only(training, source)),
         "converged": np.array(converged(draws)),
     }
+
+
+def only(bound: BoundModel, source: str) -> BoundModel:
+    """Without the records of other sources."""
+    return bound.with_y(bound.layout.views[source].y) if source else bound
 
 
 def predictive_density(bound: BoundModel, working: np.ndarray, known: BoundModel | None = None) -> np.ndarray:

@@ -8,9 +8,9 @@ import pandas as pd
 import xarray as xr
 
 from occzoo.errors import InputError, listing
+from occzoo.model.binding import BoundModel
 from occzoo.model.layout import level_ids
-from occzoo.observations.responses import by_species
-from occzoo.survey import Survey
+from occzoo.survey.names import SOURCE
 
 
 @dataclass(frozen=True)
@@ -21,19 +21,28 @@ class Records:
     digests: pd.Series
 
     @classmethod
-    def of(cls, survey: Survey) -> "Records":
-        ids = level_ids(survey, "visit")
-        occasion = [name for name in ids if name != "visit"]
-        order = ids[occasion].assign(order=ids.groupby(occasion, sort=False).cumcount())
-        visit = pd.util.hash_pandas_object(order, index=False).to_numpy()
-        trials, digests = by_species(survey, "trials", survey.species), np.zeros(len(survey.sites), np.uint64)
-        for name, y, n in zip(survey.species, survey.y.T, trials.T, strict=True):
-            named = pd.util.hash_array(np.array([name if len(survey.species) > 1 else ""], dtype=object))
-            cells = pd.util.hash_pandas_object(
-                pd.DataFrame({"at": visit ^ named, "y": y, "n": n}), index=False
+    def of(cls, bound: BoundModel, source: str | None = None) -> "Records":
+        """With a `source`, of its records alone, as a fit to that source would have them."""
+        survey, layout = bound.survey, bound.layout
+        ids = level_ids(survey, "visit").drop(columns="visit")
+        ids = ids.assign(order=ids.groupby(list(ids), sort=False, observed=True).cumcount())
+        visit = pd.util.hash_pandas_object(
+            ids.drop(columns=SOURCE) if source else ids, index=False
+        ).to_numpy()
+        scored = [records for records in bound.records if source in (None, records.source)]
+        species, digests = (
+            {name for each in scored for name in each.species},
+            np.zeros(len(survey.sites), np.uint64),
+        )
+        for records in scored:
+            parts = np.array(
+                [np.atleast_2d(each) for each in records.observation.as_scored(layout.visits(records))]
             )
-            np.add.at(digests, survey.site_index[~np.isnan(y)], cells.to_numpy()[~np.isnan(y)])
-        return cls(frozenset(survey.species), pd.Series(digests, survey.sites.index)[digests != 0])
+            for name, own in zip(records.species, parts.swapaxes(0, 1), strict=True):
+                named = pd.util.hash_array(np.array([name if len(species) > 1 else ""], dtype=object))
+                cells = pd.util.hash_pandas_object(pd.DataFrame(own.T).assign(at=visit ^ named), index=False)
+                np.add.at(digests, survey.site_index[~np.isnan(own[0])], cells.to_numpy()[~np.isnan(own[0])])
+        return cls(frozenset(species), pd.Series(digests, survey.sites.index)[digests != 0])
 
     def require_same(self, other: "Records", names: tuple[str, str]) -> None:
         start = f"{names[0]!r} and {names[1]!r} cannot be compared, because they were fitted to different"
@@ -46,7 +55,8 @@ class Records:
             raise InputError(f"{start} sites: only one of them has {listing(odd)}. Fit both to one survey.")
         if len(odd := self.digests.index[self.digests != other.digests[self.digests.index]]):
             raise InputError(
-                f"{start} responses or visits, at the sites {listing(odd)}. Fit both to one survey."
+                f"{start} responses or visits, at the sites {listing(odd)}. Fit both to one survey, with any scores "
+                "cut at one threshold. To ask whether a further source helps, compare fit.kfold(source=)."
             )
 
 

@@ -13,7 +13,7 @@ from occzoo.model.structure import Quantity
 from occzoo.observations.responses import by_species
 from occzoo.results.efforts import at_full_effort
 from occzoo.results.fit import Fit, posterior_of
-from occzoo.results.prediction import Predictions, find_quantity
+from occzoo.results.prediction import Predictions, find_quantity, full_label
 from occzoo.results.rows import NewData, Rows
 from occzoo.results.summaries import STATISTICS, describe
 
@@ -32,6 +32,7 @@ def predict_stacked(
     species: Any = None,
     given: Any = None,
     groups: Any = "keep",
+    source: str | None = None,
 ) -> Any:
     """As `fit.predict`, from a mixture of the fits' posteriors. Without `weights`, `compare` gives them.
 
@@ -40,10 +41,18 @@ def predict_stacked(
     if not isinstance(fits, Mapping) or not fits or not all(isinstance(fit, Fit) for fit in fits.values()):
         raise InputError("predict_stacked takes a dict of fits, such as {'joint': fit, 'plain': other}.")
     found = {
-        name: find_quantity(posterior_of(fit).bound, quantity, species, given, "response")
+        name: find_quantity(posterior_of(fit).bound, quantity, species, given, "response", source)
         for name, fit in fits.items()
     }
-    _require_one_meaning(quantity, {name: _meaning(fits[name], quantity, found[name]) for name in fits})
+    _require_one_meaning(
+        quantity,
+        {
+            name: _meaning(
+                fits[name], full_label(posterior_of(fits[name]).bound, quantity, source), found[name]
+            )
+            for name in fits
+        },
+    )
     shares = pd.Series(compare(fits)["weight"] if weights is None else weights, dtype=float)
     if set(shares.index) != set(fits) or not (shares >= -1e-9).all() or not shares.sum() > 0:
         raise InputError("weights needs a number, 0 or above, for each fit by name.")
@@ -67,8 +76,8 @@ def predict_stacked(
     outside = (
         np.any(
             [
-                each.outside(posterior_of(fit).covariates)
-                for (fit, _), each in zip(members, rows, strict=True)
+                each.outside(posterior_of(fit).covariates(own.quantity.source))
+                for (fit, own), each in zip(members, rows, strict=True)
             ],
             axis=0,
         )
@@ -92,7 +101,8 @@ def predict_stacked(
 
 def _meaning(fit: Fit, name: str, quantity: Quantity) -> dict[str, str]:
     """What the quantity is, aspect by aspect. An aspect that the fit leaves open is left out."""
-    bound, survey, process = posterior_of(fit).bound, fit.survey, posterior_of(fit).bound.processes.get(name)
+    bound = posterior_of(fit).bound
+    survey, process = bound.layout.views[quantity.source], bound.processes.get(name)
     in_first = quantity.first_season or (process is not None and process.slots == "first")
     by_visit = any(bound.layout.level(predictor) == "visit" for predictor in quantity.predictors)
     states = quantity.outputs.get("state")
@@ -106,7 +116,7 @@ def _meaning(fit: Fit, name: str, quantity: Quantity) -> dict[str, str]:
     if all(len(predictor.members) > 1 for predictor in quantity.predictors):
         meaning["company"] = f"an interaction among {listing(sorted(survey.species), len(survey.species))}"
     for who, at_full in at_full_effort(bound, quantity.predictors).items():
-        recorded = ~np.isnan(bound.layout.y((who,)))
+        recorded = ~np.isnan(bound.layout.y((who,), quantity.source))
         efforts = (
             [survey.full_effort] if at_full else np.unique(by_species(survey, "effort", (who,))[recorded])
         )

@@ -1,6 +1,5 @@
 """Summaries of a survey's records that a model should be able to reproduce."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import combinations
 
@@ -8,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from occzoo.model.binding import BoundModel
+from occzoo.model.structure import recorded_species
 from occzoo.observations.responses import by_species
 
 MOST_PERIODS = 6  # longer histories are pooled, or nearly every one would be unique
@@ -72,33 +72,49 @@ STATISTICS = {
         "The pair is seen together on more, or fewer, visits than the model allows. Try "
         'detection_model="joint", or a visit covariate that both follow.',
     ),
+    "Sites found by both sources": Statistic(
+        True,
+        "The sources disagree about the state: they find the species at the same sites less, or more, often than the "
+        "model allows. Check that they mean the same sites, area and time. One may have false positives, or detection "
+        "may differ between sites for both. Fit each alone with survey.select(source=).",
+    ),
+    "Occupancy by each source": Statistic(
+        True,
+        "The sources disagree about the state: taken alone, they imply different occupancies. One may "
+        "favour good habitat, cover a larger area or have false positives. Add what tells their sites apart to the "
+        "state's formula, or fit each alone with survey.select(source=).",
+    ),
 }
 
 Tallies = dict[str, np.ndarray]  # each has species along its last axis
 
 
 class Summaries:
-    """Statistics of any records with the survey's design. Some compare tallies with their expectations."""
+    """Statistics of any records of one source, with the survey's design. Some compare tallies with expectations."""
 
-    def __init__(self, bound: BoundModel, detected: Callable[[np.ndarray], np.ndarray]) -> None:
-        survey, self._detected = bound.survey, detected
-        self.species, self._unit = (
-            survey.species,
-            np.unique(bound.layout.unit_of_visit, return_inverse=True)[1],
-        )
-        visit = survey.visits["visit"].to_numpy()
-        occasions = pd.DataFrame({"season": survey.season_index, "visit": visit})
+    def __init__(self, bound: BoundModel, source: str) -> None:
+        layout, self.label, self.advice = bound.layout, source, bound.observations[source].advice
+        survey, rows = layout.views[source], layout.rows_of(source)
+        self.species = recorded_species(survey) if source else list(survey.species)
+        cells = np.ix_(rows, np.isin(survey.species, self.species))
+        found = bound.observations[source].response.detections(survey)
+        self._detected = lambda y: found(layout.masked(y, source))[cells]
+        self._unit = np.unique(layout.unit_of_visit[rows], return_inverse=True)[1]
+        visit = survey.visits["visit"].to_numpy()[rows]
+        occasions = pd.DataFrame({"season": survey.season_index[rows], "visit": visit})
         self._occasion = occasions.groupby(list(occasions)).ngroup().to_numpy()
         rank = np.unique(visit, return_inverse=True)[1]
         self._period = rank if rank.max() < MOST_PERIODS else rank * MOST_PERIODS // (rank.max() + 1)
-        self._recorded = ~np.isnan(survey.y)
+        self._recorded = ~np.isnan(survey.y[cells])
         self._cohorts = [
             np.unique(column, return_inverse=True)[1] for column in self._histories(self._recorded).T
         ]
         follows = (np.diff(self._unit) == 0) & (np.diff(visit) == 1)
         self._adjacent = follows[:, None] & self._recorded[1:] & self._recorded[:-1]
         self._has_totals = bool((by_species(survey, "trials", survey.species) != 1).any())
-        commonest = np.argsort(-(detected(survey.y) > 0).sum(axis=0), kind="stable")[:MOST_SPECIES_IN_PAIRS]
+        commonest = np.argsort(-(self._detected(survey.y) > 0).sum(axis=0), kind="stable")[
+            :MOST_SPECIES_IN_PAIRS
+        ]
         self._pairs = np.array(list(combinations(sorted(commonest), 2)), dtype=int).reshape(-1, 2).T
 
     @staticmethod
@@ -180,3 +196,56 @@ class Summaries:
         if not statistic.endswith("with both"):
             return list(self.species)
         return [":".join(sorted([self.species[a], self.species[b]])) for a, b in self._pairs.T]
+
+
+class Agreement:
+    """Whether two sources find each species that both record at the same sites, and imply the same occupancy."""
+
+    advice: dict[str, str] = {}
+
+    def __init__(self, bound: BoundModel, sources: tuple[str, str]) -> None:
+        self._layout, self._detected, self.label = bound.layout, bound.detector(), " and ".join(sources)
+        self._rows = [bound.layout.rows_of(source)[:, None] for source in sources]
+        own = (
+            bound.layout.masked(by_species(bound.layout.views[name], "trials", bound.survey.species), name)
+            for name in sources
+        )
+        self._trials = np.nansum(list(own), axis=0) * ~np.isnan(bound.survey.y)
+        self._visits = self._by_unit(self._trials)
+        one, other = (each > 0 for each in self._visits)
+        self._shared, self._names = one & other, np.array(bound.survey.species)
+        self._species = {
+            "Sites found by both sources": self._shared.any(axis=0),
+            "Occupancy by each source": one.any(axis=0) & other.any(axis=0),
+        }
+
+    def _by_unit(self, values: np.ndarray) -> list[np.ndarray]:
+        """For each source, the sums: unit by species."""
+        unit = self._layout.unit_of_visit
+        return [np.column_stack([np.bincount(unit, own) for own in (values * rows).T]) for rows in self._rows]
+
+    def tallies(self, y: np.ndarray) -> Tallies:
+        return {}
+
+    def statistics(self, y: np.ndarray, expected: Tallies) -> dict[str, np.ndarray]:
+        hits = self._by_unit(np.minimum(self._detected(y), self._trials))
+        found = [(each > 0) & self._shared for each in hits]
+        both, either = np.all(found, axis=0).sum(axis=0), np.any(found, axis=0).sum(axis=0)
+        one, other = map(self._occupancy, hits, self._visits)
+        shares = both / np.maximum(either, 1), one / (one + other)
+        return {name: share[kept] for (name, kept), share in zip(self._species.items(), shares, strict=True)}
+
+    @staticmethod
+    def _occupancy(hits: np.ndarray, visits: np.ndarray) -> np.ndarray:
+        """By moments: a visit finds it with the chance psi p, and two visits do with psi p^2.
+
+        Unlike the share of sites with a detection, this does not move with p, so a fit cannot absorb it there.
+        """
+        once, twice = (
+            (found.sum(axis=0) + 0.5) / (tried.sum(axis=0) + 1)
+            for found, tried in [(hits, visits), (hits * (hits - 1), visits * (visits - 1))]
+        )
+        return np.asarray(once**2 / twice)
+
+    def subjects(self, statistic: str) -> list[str]:
+        return list(self._names[self._species[statistic]].tolist())

@@ -31,11 +31,12 @@ def settings_text(values: Mapping[str, Any]) -> str:
 
 
 def effort_note(bound: BoundModel, predictors: Iterable[Predictor]) -> str:
-    scaled = at_full_effort(bound, predictors)
+    scaled = at_full_effort(bound, predictors := list(predictors))
     if not any(scaled.values()):
         return ""
+    survey = bound.layout.views[max(each.source for each in predictors)]
     whose = "" if all(scaled.values()) else f" ({', '.join(name for name in scaled if scaled[name])})"
-    return f"For a visit with {settings_text({'effort': bound.survey.full_effort})}{whose}."
+    return f"For a visit with {settings_text({'effort': survey.full_effort})}{whose}."
 
 
 def profile_note(bound: BoundModel, profiles: Sequence[Profile], at: Mapping[str, Any]) -> str:

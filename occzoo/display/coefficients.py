@@ -9,6 +9,7 @@ from matplotlib.figure import Figure
 from occzoo.display import style
 from occzoo.display.captions import sentences
 from occzoo.errors import InputError, suggestion
+from occzoo.predictors.processes import title_of
 from occzoo.results.posterior import Posterior
 
 MOST_ROWS = 300
@@ -55,7 +56,7 @@ def plot_coefficients(posterior: Posterior, process: str | Sequence[str] | None 
         )
         ax.set_yticks(y, [style.literal(label, 60) for label in labels])
         ax.set_ylim(len(rows) - 0.4, -0.6)
-        ax.set_title(name.replace("_", " ").capitalize(), loc="left", fontsize=10, fontweight="bold")
+        ax.set_title(style.literal(title_of(name)), loc="left", fontsize=10, fontweight="bold")
     style.tidy(axes)
     axes[-1].set_xlabel("Coefficient, on the link scale")
     functions = set(re.findall(r"(\w+)\(", " ".join(name for rows in groups for name in rows["name"])))

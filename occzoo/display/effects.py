@@ -15,7 +15,7 @@ from occzoo.errors import InputError, suggestion
 from occzoo.model.quantities import condition_text
 from occzoo.predictors.expressions import level_text
 from occzoo.results.posterior import Posterior
-from occzoo.results.prediction import Species, find_quantity, read_given
+from occzoo.results.prediction import Species, find_quantity, full_label, read_given
 from occzoo.results.profiles import Profile
 from occzoo.results.summaries import STATISTICS
 from occzoo.results.typical import spanning, values_by_site
@@ -39,8 +39,14 @@ def plot_effect(
     at: Mapping[str, Any] | None,
     ax: Any,
     scale: str = "response",
+    source: str | None = None,
 ) -> Figure:
-    covariates, at = posterior.covariates, dict(at or {})
+    quantity = full_label(posterior.bound, quantity, source)
+    source = quantity.rpartition(".")[0]
+    covariates, at = (
+        posterior.covariates(source if source in posterior.survey.sources else ""),
+        dict(at or {}),
+    )
     for name in [covariate, *at]:
         if name not in covariates:
             raise InputError(f"No formula of this model uses {name!r}. {suggestion(name, covariates)}")

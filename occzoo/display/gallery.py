@@ -14,6 +14,7 @@ from matplotlib.figure import Figure
 
 from occzoo.display.coefficients import MOST_ROWS
 from occzoo.display.smooths import smooth_terms
+from occzoo.predictors.processes import label_of, title_of
 from occzoo.results.fit import Fit, posterior_of
 from occzoo.results.prediction import Predictions, find_quantity, quantity_names
 from occzoo.results.trajectories import has_trajectories
@@ -49,25 +50,31 @@ def _drawings(fit: Fit) -> Iterator[tuple[str, Callable[[], Figure]]]:
     posterior = posterior_of(fit)
     if 0 < posterior.bound.parameters.table["role"].isin(["intercept", "slope"]).sum() <= MOST_ROWS:
         yield "Coefficients", fit.plot_coefficients
-    covariates = posterior.covariates
+    covariates = posterior.covariates()
     known = all(
         posterior.bound.evaluator.evaluable_units(each)[posterior.bound.layout.surveyed_sites()].all()
         for each in posterior.bound.components
     )
     if has_trajectories(posterior.bound) and known and len(fit.survey.species) <= _MOST_PANELS:
         yield "Occupancy by season", fit.plot_trajectory
+    for source, observation in posterior.bound.observations.items():
+        for name in observation.figures if len(fit.survey.species) <= _MOST_PANELS else ():
+            yield (
+                title_of(label_of(source, name.removeprefix("plot_"))),
+                partial(getattr(fit, name), source=source or None),
+            )
     pairs = Counter(p.process for p in posterior.bound.predictors.values() if len(p.members) == 2)
     for process in (process for process, count in pairs.items() if count > 2):
-        yield f"{process.replace('_', ' ').capitalize()}s", partial(fit.plot_interactions, process)
-        yield f"{process.replace('_', ' ').capitalize()}s as a network", partial(fit.plot_network, process)
+        yield title_of(process, "s"), partial(fit.plot_interactions, process)
+        yield title_of(process, "s as a network"), partial(fit.plot_network, process)
     for process, rows in posterior.bound.parameters.table.query("role == 'governed'").groupby(
         "process", sort=False
     ):
         for term in rows["term"].unique():
-            yield f"{process.capitalize()}: {term}, by species", partial(fit.plot_species, term, process)
+            yield f"{title_of(process)}: {term}, by species", partial(fit.plot_species, term, process)
     for key, term in smooth_terms(posterior):
         yield (
-            f"{' '.join(key).strip().replace('_', ' ').capitalize()}: {term.name}",
+            f"{title_of(key[0], f' {key[1]}'.rstrip())}: {term.name}",
             partial(fit.plot_smooth, term.name, *key),
         )
     for quantity, species, given in _effects(fit):
@@ -96,12 +103,12 @@ def _effects(fit: Fit) -> Iterator[tuple[str, str | None, Any]]:
     posterior, species = posterior_of(fit), fit.survey.species
     few = 1 < len(species) <= _MOST_SPECIES_BY_STATE and fit.model.state_kind == "presence"
     for quantity in quantity_names(posterior.bound):
-        if quantity in _BY_STATE:
+        if (name := quantity.rpartition(".")[2]) in _BY_STATE:
             if few or fit.model.state_kind == "class":
                 yield (
                     quantity,
                     None,
-                    dict.fromkeys(species, True) if few and quantity == "observed_state" else None,
+                    dict.fromkeys(species, True) if few and name == "observed_state" else None,
                 )
         elif quantity != "richness" or len(species) > 2:
             yield quantity, None, None

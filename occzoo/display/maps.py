@@ -28,6 +28,7 @@ def plot_map(fit: Fit, quantity: str, newdata: Any, x: str | None, y: str | None
         options.get("species"),
         options.get("given"),
         options.get("scale", "response"),
+        options.get("source"),
     )
     if found.n_outputs > _MOST_ROWS:
         raise InputError(
@@ -118,7 +119,10 @@ def _outside(fit: Fit, table: pd.DataFrame, predictions: Predictions) -> np.ndar
     table = fit.survey.complete(table)
     drawn = {name for names in predictions.covariates().values() for name in names if name in table}
     return np.any(
-        [np.zeros(len(table), bool), *(posterior_of(fit).covariates[n].outside(table[n]) for n in drawn)],
+        [
+            np.zeros(len(table), bool),
+            *(posterior_of(fit).covariates(predictions.quantity.source)[n].outside(table[n]) for n in drawn),
+        ],
         axis=0,
     )
 

@@ -10,6 +10,7 @@ from occzoo.display import style
 from occzoo.display.captions import output_labels, profile_note
 from occzoo.errors import InputError, suggestion
 from occzoo.predictors.priors import same_term
+from occzoo.predictors.processes import title_of
 from occzoo.results.posterior import Posterior
 from occzoo.results.prediction import find_quantity
 from occzoo.results.profiles import Profile
@@ -20,13 +21,13 @@ _MOST_NAMED = 14
 
 
 def plot_community(posterior: Posterior, covariate: str, quantity: str, ax: Any) -> Figure:
-    covariates = posterior.covariates
+    found = find_quantity(posterior.bound, quantity, None, None, "response")
+    covariates = posterior.covariates(found.source)
     if covariate not in covariates or covariates[covariate].levels:
         known = (name for name, each in covariates.items() if not each.levels)
         raise InputError(
             f"{covariate!r} is not a numeric covariate of this model. {suggestion(covariate, known)}"
         )
-    found = find_quantity(posterior.bound, quantity, None, None, "response")
     if not any(covariate in predictor.formula.columns for predictor in found.predictors):
         users = (p.process for p in posterior.bound.predictors.values() if covariate in p.formula.columns)
         raise InputError(
@@ -89,7 +90,7 @@ def plot_species(posterior: Posterior, term: str, process: str, ax: Any) -> Figu
     panel.hlines(y, estimates["lower"], estimates["upper"], shades)
     panel.scatter(estimates["mean"], y, 14, shades, zorder=3)
     panel.set_yticks(y, [style.literal(name) for name in estimates.index], fontsize=min(9, 900 / len(y)))
-    panel.set(xlabel=style.literal(f"{process.capitalize()}: {term}"), ylim=(-1, len(y)))
+    panel.set(xlabel=style.literal(f"{title_of(process)}: {term}"), ylim=(-1, len(y)))
     if ax is None:
         style.caption(
             figure, "Posterior means with 95% intervals." + " The band is the community's mean." * len(shared)

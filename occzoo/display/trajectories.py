@@ -34,9 +34,7 @@ def plot_trajectory(
             style.whiskers(panel, x, rows, shades[1], labels[1])
         if measure == "occupancy":
             bound, own = posterior_of(fit).bound, survey.species.index(name)
-            seen = bound.layout.any_by_unit(
-                bound.observation.response.detections(survey)(survey.y)[:, own] > 0
-            )
+            seen = bound.layout.any_by_unit(bound.detector()(survey.y)[:, own] > 0)
             visited = bound.layout.any_by_unit(~np.isnan(survey.y[:, own]))
             naive = seen.sum(axis=0) / np.where(visited.any(axis=0), visited.sum(axis=0), np.nan)
             panel.plot(naive, "x", color=shades[2], markersize=4, label=labels[2])

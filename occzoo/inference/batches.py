@@ -44,7 +44,7 @@ class Task:
         parts = [
             self.work.__module__,
             self.work.__qualname__,
-            list(map(_class_digest, map(type, [model, self.bound.observation, *terms]))),
+            list(map(_class_digest, map(type, [model, *self.bound.observations.values(), *terms]))),
             describe(model),
             survey,
             list(self.bound.designs.values()),  # a loaded fit brings its own, and its own priors

@@ -16,7 +16,6 @@ from occzoo.inference.peaks import Density, Normal, Peak, find_peaks
 from occzoo.inference.settings import Settings
 from occzoo.seeds import derived_seed, generator
 
-_STARTS = 60
 _NEGLIGIBLE = 10  # in log mass: 1 in 22,000, which leaves room for the error of Laplace's approximation
 _MOST_RUNS = 6
 _AGREEMENT = 0.1  # how far a chain's share of time in a region may be from the other chains'
@@ -24,7 +23,13 @@ _FEWEST_TO_WEIGH = 100
 
 
 def run(
-    compiled: Any, variable: str, settings: Settings, progressbar: bool, held: np.ndarray, telling: np.ndarray
+    compiled: Any,
+    variable: str,
+    settings: Settings,
+    progressbar: bool,
+    n_starts: int,
+    held: np.ndarray,
+    telling: np.ndarray,
 ) -> tuple[np.ndarray, dict[str, np.ndarray]]:
     """As `nuts.run`. Where modes were weighed, the statistic `mode` numbers each draw's, the heaviest first.
 
@@ -32,7 +37,7 @@ def run(
     """
     density, rng = nuts.density_of(compiled), generator(settings.seed, "modes")
     starts = (
-        compiled.initial_point_func(seed) * rng.uniform(1, 3) for seed in rng.integers(2**31, size=_STARTS)
+        compiled.initial_point_func(seed) * rng.uniform(1, 3) for seed in rng.integers(2**31, size=n_starts)
     )
     peaks = find_peaks(density, starts, held)
     runs: list[dict[str, np.ndarray]] = []

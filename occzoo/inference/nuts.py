@@ -78,14 +78,18 @@ def _reach(bound: BoundModel) -> np.ndarray:
 
 
 def _start(parameters: Parameters, reach: np.ndarray, seed: int) -> np.ndarray:
-    """A scattered start, drawn in towards any prior that it would otherwise lie far outside."""
+    """A scattered start about each default intercept's centre, and never far outside a prior of the user's."""
     matrix, shift = parameters.prior_map
     subjects = matrix @ np.random.default_rng(seed).uniform(-reach, reach) + shift
     for assigned in parameters.priors:
-        if assigned.by_user and (form := assigned.standard) and form.family != Family.LOG_GAMMA:
-            subjects[assigned.at] = np.clip(
-                subjects[assigned.at], form.location - 2 * form.scale, form.location + 2 * form.scale
-            )
+        at, form = assigned.at, assigned.standard
+        if (
+            form
+            and form.family != Family.LOG_GAMMA
+            and (assigned.by_user or parameters.roles[at] == "intercept")
+        ):
+            gap = subjects[at] - form.location * assigned.by_user
+            subjects[at] = form.location + np.clip(gap, -2 * form.scale, 2 * form.scale)
     position = parameters.position_of(subjects[None])[0]
     for order in parameters.gaps:
         # Species start scattered about their community, and a wide gap keeps them in order too.

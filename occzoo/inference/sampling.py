@@ -20,6 +20,7 @@ from occzoo.runtime.teams import Team
 
 # Funnels open in the tail of small scales, which a short run hardly visits: so centre less than it suggests.
 _CAUTION = 0.7
+_CAREFUL = 0.95  # a target acceptance for funnels and curved ridges
 _MANY = 60  # coefficients, from which a model needs a longer warm-up and longer trajectories
 _MOST_FOR_LOW_RANK = 120  # parameters, beyond which its adaptation costs more than it saves
 
@@ -34,8 +35,16 @@ class Draws:
 
 
 def sample(bound: BoundModel, settings: Settings, progressbar: bool = False) -> Draws:
+    """Where a small model's default run diverges, it is run again with shorter steps."""
+    draws = _sample_whole(bound, complete(settings, bound.parameters), progressbar)
+    is_default = settings.target_accept is None and settings.tune is None and len(bound.parameters) <= _MANY
+    if is_default and draws.settings.target_accept != _CAREFUL and draws.statistics["diverging"].any():
+        return _sample_whole(bound, replace(draws.settings, target_accept=_CAREFUL), progressbar)
+    return draws
+
+
+def _sample_whole(bound: BoundModel, settings: Settings, progressbar: bool) -> Draws:
     parameters = bound.parameters
-    settings = complete(settings, parameters)
     settings.check_size(len(parameters))
     if not bound.largest_state:
         return _sample(bound, settings, progressbar)
@@ -93,10 +102,12 @@ def _positions(
 def _run(
     bound: BoundModel, compiled: Any, variable: str, roles: np.ndarray, settings: Settings, progressbar: bool
 ) -> tuple[np.ndarray, dict[str, np.ndarray]]:
-    if not bound.has_several_modes:
+    if not bound.n_scouts:
         return nuts.run(compiled, variable, settings, progressbar)
     held = np.isin(roles, ("scale", "local", "range", "correlation"))
-    return modes.run(compiled, variable, settings, progressbar, held, ~held & (roles != "effect"))
+    return modes.run(
+        compiled, variable, settings, progressbar, bound.n_scouts, held, ~held & (roles != "effect")
+    )
 
 
 def _pilot(settings: Settings) -> Settings:
@@ -160,7 +171,7 @@ def complete(settings: Settings, parameters: Parameters) -> Settings:
     return replace(
         settings,
         tune=settings.tune or (600 if hierarchical else 800 if large else 400),
-        target_accept=settings.target_accept or (0.95 if hierarchical else 0.8),
+        target_accept=settings.target_accept or (_CAREFUL if hierarchical else 0.8),
         min_treedepth=least_depth if settings.min_treedepth is None else settings.min_treedepth,
         adaptation=settings.adaptation or ("low_rank" if len(parameters) <= _MOST_FOR_LOW_RANK else "diag"),
     )

@@ -9,7 +9,7 @@ import pandas as pd
 
 from occzoo.errors import InputError
 from occzoo.model.binding import BoundModel
-from occzoo.model.crossing import observation_of, own_keywords, require_sensible
+from occzoo.model.crossing import observations_of, own_keywords, require_sensible
 from occzoo.model.estimable import require_estimable, require_records
 from occzoo.model.simulation import simulate_survey, true_values
 from occzoo.model.structure import Group, Quantities
@@ -17,10 +17,11 @@ from occzoo.model.truncation import EXACT, covering, cut_at
 from occzoo.observations import Detections, Observation
 from occzoo.predictors.design import Design
 from occzoo.predictors.priors import Priors, as_prior_table
-from occzoo.predictors.processes import Described, Key, Predictor
+from occzoo.predictors.processes import Described, Key, Predictor, label_of
 from occzoo.seeds import generator
 from occzoo.states.base import State
 from occzoo.survey import Survey
+from occzoo.survey.cells import label
 
 if TYPE_CHECKING:
     import pymc as pm
@@ -36,14 +37,15 @@ type CoefficientValues = pd.Series | Mapping[tuple[str, str, str], float]
 class Model(Described):
     """A state, seen through an observation.
 
-    `observation` replaces the model's own. `community=True` fits a one-species model to every species of the survey,
-    with their coefficients pooled. A subclass has a formula field for each of its state's `processes`, and a `state`.
+    `observation` replaces the model's own; for a survey of several sources, it is a dict by source. `community=True`
+    fits a one-species model to every species of the survey, with their coefficients pooled. A subclass has a formula
+    field for each of its state's `processes`, and a `state`.
     """
 
     priors: Priors = field(default=None, kw_only=True)
     effort: bool = field(default=True, kw_only=True)
     independent_seasons: bool = field(default=False, kw_only=True)
-    observation: Observation | None = field(default=None, kw_only=True)
+    observation: Observation | Mapping[str, Observation] | None = field(default=None, kw_only=True)
     community: bool = field(default=False, kw_only=True)
 
     kind: ClassVar[str]  # the name in specs and saved fits
@@ -61,10 +63,14 @@ class Model(Described):
                 raise InputError(f"{flag} must be True or False, not {value!r}.{hint}")
         if self.independent_seasons and self.links_seasons:
             raise InputError(f"{type(self).__name__} links the seasons. Leave out independent_seasons=True.")
+        if isinstance(self.observation, Mapping):
+            object.__setattr__(
+                self, "observation", {label(name): each for name, each in self.observation.items()}
+            )
         super().__post_init__()
         require_sensible(self)
         if self.observation is None:  # with the defaults that its flags imply
-            own = observation_of(self)
+            own = observations_of(self)[""]
             for name in own_keywords(self):
                 object.__setattr__(self, name, getattr(own, name))
 
@@ -176,9 +182,10 @@ class Model(Described):
     def __repr__(self) -> str:
         settings = self.settings()
         priors, effort, observation = (settings.pop(name) for name in ("priors", "effort", "observation"))
-        if observation is not None:
-            settings["observation"] = type(observation).__name__
-            settings |= {f"  {name}": value for name, value in observation.settings().items()}
+        given = observation if isinstance(observation, Mapping) else {"": observation} if observation else {}
+        for source, each in given.items():
+            settings["observation" + f"[{source}]" * bool(source)] = type(each).__name__
+            settings |= {f"  {label_of(source, name)}": value for name, value in each.settings().items()}
         rows = [
             (name if not isinstance(value, dict) else f"{name}[{key}]", text)
             for name, value in settings.items()

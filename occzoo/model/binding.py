@@ -1,6 +1,6 @@
 """A model bound to a survey: its components, rows, designs and parameters."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from copy import copy
 from dataclasses import replace
 from functools import cached_property
@@ -10,16 +10,17 @@ import numpy as np
 
 from occzoo.errors import InputError
 from occzoo.model.community import COMMUNITY, pooled_designs
-from occzoo.model.crossing import labelled_processes, observation_of
+from occzoo.model.crossing import labelled_processes, observations_of
 from occzoo.model.evaluator import Evaluator, added_terms
 from occzoo.model.layout import Layout
 from occzoo.model.likelihood import Likelihood
-from occzoo.model.structure import Component, components_of
+from occzoo.model.structure import Component, components_of, views_of
+from occzoo.observations.base import Records
 from occzoo.predictors.defaults import Defaults
 from occzoo.predictors.design import Design
 from occzoo.predictors.parameters import Block, Parameters
 from occzoo.predictors.priors import as_prior_table
-from occzoo.predictors.processes import Key
+from occzoo.predictors.processes import Key, label_of
 from occzoo.survey import Survey
 
 if TYPE_CHECKING:
@@ -39,16 +40,16 @@ class BoundModel:
         """A saved fit brings its own `designs` and `defaults`."""
         if not isinstance(survey, Survey):
             raise InputError(f"Expected a Survey, not a {type(survey).__name__}. oz.read_survey makes one.")
-        self.model, self.observation = model, observation_of(model)
-        self.processes = {label: process for label, (_, _, process) in labelled_processes(model).items()}
-        components, order = components_of(model, survey), list(self.processes)
+        self.model, self.observations, views = model, observations_of(model), views_of(model, survey)
+        self.processes = {label: each.process for label, each in labelled_processes(model).items()}
+        components, order = components_of(model, survey, views), list(self.processes)
         predictors = [predictor for component in components for predictor in component.predictors]
         self.predictors = {p.key: p for p in sorted(predictors, key=lambda p: order.index(p.process))}
         further: dict[Key, list[str]] = {}
         for (process, _), term in added_terms(designs or {}).items():
             for species in term.species:
                 further.setdefault((process, species), []).extend(term.ids)
-        self.layout = Layout(survey, components, model.effort, further)
+        self.layout = Layout(survey, views, components, model.effort, further)
         self.is_restored = designs is not None
         self.designs = dict(designs) if designs is not None else self._learn()
         self.components = [self._simplified(component) for component in components]
@@ -59,6 +60,27 @@ class BoundModel:
     @property
     def survey(self) -> Survey:
         return self.layout.survey
+
+    @property
+    def records(self) -> list[Records]:
+        return [records for component in self.components for records in component.records]
+
+    @property
+    def orders(self) -> list[tuple[str, str]]:
+        """Pairs of processes, the first of which must be below the second."""
+        return [
+            (label_of(source, low), label_of(source, high))
+            for source, observation in self.observations.items()
+            for low, high in observation.ordered
+        ]
+
+    def detector(self) -> Callable[[np.ndarray], np.ndarray]:
+        """What turns records like the survey's into amounts detected, whatever each source's kind of y."""
+        views = self.layout.views
+        own = {source: each.response.detections(views[source]) for source, each in self.observations.items()}
+        return lambda y: np.sum(
+            [found(self.layout.masked(y, source)) for source, found in own.items()], axis=0
+        )
 
     @cached_property
     def likelihood(self) -> Likelihood:
@@ -106,21 +128,24 @@ class BoundModel:
         if self.model.state_kind != "presence":
             return []
         owners = [COMMUNITY] if self.model.community else self.survey.species
-        return [((low, each), (high, each)) for low, high in self.observation.ordered for each in owners]
+        pairs = (((low, each), (high, each)) for low, high in self.orders for each in owners)
+        return [pair for pair in pairs if pair[0] in self.designs]
 
     @property
-    def has_several_modes(self) -> bool:
-        """Whether the posterior tends to have separate peaks, in which a chain can stick.
+    def n_scouts(self) -> int:
+        """From how many starts to look for separate peaks, in which a chain can stick; 0 where there is one peak.
 
         A species that is unseen can stand for the sites where another is seen often, or for those where it is not.
+        True and false records that cannot swap leave only minor peaks, which few starts are enough to get past.
         """
-        shifted = any(records.shifts for component in self.components for records in component.records)
-        return shifted or self.observation.has_false_records
+        if self.orders or any(records.shifts for records in self.records):
+            return 60
+        return 12 * any(each.has_false_records for each in self.observations.values())
 
-    def with_y(self, y: np.ndarray) -> "BoundModel":
+    def with_y(self, y: np.ndarray, **columns: np.ndarray) -> "BoundModel":
         """The same designs and priors with other records, on no more visits than before."""
         other = copy(self)
-        other.layout = self.layout.with_y(y)
+        other.layout = self.layout.with_y(y, columns)
         other._cut_states(self.largest_state)
         return other
 
@@ -137,7 +162,8 @@ class BoundModel:
 
     def _cut_states(self, largest: int = 0) -> None:
         if self.largest_state:
-            if (count := self.observation.fewest_present(self.survey.y)) > MOST_COUNTED:
+            count = max(each.observation.fewest_present(self.layout.visits(each)) for each in self.records)
+            if count > MOST_COUNTED:
                 raise InputError(
                     f"A count of {count:,} passes the limit of {MOST_COUNTED:,} for a model of abundance. If it is a "
                     "typing error, correct it; if these are photos or calls, use CountDetection."

@@ -18,14 +18,18 @@ def require_estimable(bound: BoundModel) -> None:
 
 def require_possible(bound: BoundModel) -> None:
     """occzoo's own observations have checked y. Another's definition is the only judge of what it can be."""
-    if not (is_outside(type(bound.observation)) or is_outside(type(bound.model))):
+    if not (
+        outside := [
+            each for each in map(type, [*bound.observations.values(), bound.model]) if is_outside(each)
+        ]
+    ):
         return
     trials = np.random.default_rng(0).normal(size=(20, len(bound.parameters)))
     best = np.concatenate([np.fmax.reduce(block) for _, block in bound.likelihood.by_site(trials)])
     if len(sites := bound.survey.sites.index[~(best > IMPOSSIBLE / 2)]):
         raise InputError(
             f"The records at the sites {listing(sites)} are impossible in every state, under "
-            f"{type(bound.observation).__name__}. Correct them, or the definition."
+            f"{outside[0].__name__}. Correct them, or the definition."
         )
 
 

@@ -49,10 +49,14 @@ class Evaluator:
                 self._columns[id(design), id(frame)] = design.working_columns(frame)
         return [(self._columns[id(design), id(frame)], own) for design, own in self.parts(predictor)]
 
-    def at_fitted_rows(self, predictor: Predictor, working: np.ndarray) -> np.ndarray:
+    def at_fitted_rows(
+        self, predictor: Predictor, working: np.ndarray, rows: np.ndarray | None = None
+    ) -> np.ndarray:
         """Draw by row, with 0 at the rows that cannot be evaluated."""
+        terms = ((each, own) for part, own in self.columns(predictor) for each in part)
         return np.sum(
-            [each.times(working[:, own]) for part, own in self.columns(predictor) for each in part], axis=0
+            [(each if rows is None else each.at_rows(rows)).times(working[:, own]) for each, own in terms],
+            axis=0,
         )
 
     def at(

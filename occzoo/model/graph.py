@@ -106,7 +106,7 @@ class _Records:
         for own, values in zip(y, rows, strict=True):
             own[self.place_of_visit] = self.simulator(
                 {key: values[at] for key, at in self.places.items()}, rng
-            )[1]
+            ).y
         return y.reshape(*batch, *self.y.shape)
 
     def log_likelihood(self, y: Tensor, eta: Tensor) -> Tensor:

@@ -6,6 +6,7 @@ Units run as in the survey's grid: site by site, with the slot (season, or sub-u
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from copy import copy
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,7 @@ from occzoo.predictors.expressions import BadRow
 from occzoo.predictors.processes import Key, Predictor
 from occzoo.survey import Survey
 from occzoo.survey.covariates import Gap
+from occzoo.survey.names import SOURCE
 
 ID_COLUMNS = ("site", "season", "unit", "visit")  # also the levels, from coarse to fine
 
@@ -27,7 +29,8 @@ ID_COLUMNS = ("site", "season", "unit", "visit")  # also the levels, from coarse
 def level_ids(survey: Survey, level: str) -> pd.DataFrame:
     """The id columns of the rows that `survey.covariates` gives at a level."""
     if level == "visit":
-        return survey.visits[[name for name in ID_COLUMNS if name in survey.visits]]
+        ids = [*ID_COLUMNS[:-1], *[SOURCE] * bool(survey.sources), "visit"]
+        return survey.visits[[name for name in ids if name in survey.visits]]
     axes = {"site": survey.sites.index, "season": survey.seasons, "unit": survey.units}
     axes = {name: axes[name] for name in ID_COLUMNS[: ID_COLUMNS.index(level) + 1] if len(axes[name])}
     return pd.MultiIndex.from_product(list(axes.values()), names=list(axes)).to_frame(index=False)
@@ -44,10 +47,16 @@ def row_kinds(columns: Sequence[Any], n_rows: int) -> np.ndarray:
 
 class Layout:
     def __init__(
-        self, survey: Survey, components: Sequence[Component], effort: bool, further: Mapping[Key, list[str]]
+        self,
+        survey: Survey,
+        views: Mapping[str, Survey],
+        components: Sequence[Component],
+        effort: bool,
+        further: Mapping[Key, list[str]],
     ) -> None:
-        """`further` has the columns that a predictor reads beyond its formula's."""
-        self.survey, self.heeds_effort, self._further = survey, bool(effort and survey.full_effort), further
+        """`views` has the survey as each source sees it, and `further` the columns read beyond a formula's."""
+        self.survey, self.views, self._effort, self._further = survey, {"": survey, **views}, effort, further
+        self._rows = {source: survey.visits_of(source) for source in survey.sources}
         by_unit = any(p.kind.level == "unit" for component in components for p in component.state_predictors)
         self.slot_level, self.n_sub_units = ("unit", len(survey.units)) if by_unit else ("season", 1)
         self.n_sites, self.n_slots = len(survey.sites), max(len(survey.seasons), 1) * self.n_sub_units
@@ -59,10 +68,26 @@ class Layout:
         }
         self._frames: dict[Any, pd.DataFrame] = {}
 
-    def with_y(self, y: np.ndarray) -> "Layout":
+    def with_y(self, y: np.ndarray, columns: Mapping[str, np.ndarray]) -> "Layout":
+        """`columns` are those that hold records too."""
         other = copy(self)
-        other.survey = self.survey.with_y(y)
+        other.views = {source: view.with_y(self.masked(y, source)) for source, view in self.views.items()}
+        for (source, view), (name, values) in product(other.views.items(), columns.items()):
+            if name in view.columns:
+                other.views[source] = other.views[source].with_values(name, values)
+        other.survey = other.views[""]
         return other
+
+    def masked(self, y: np.ndarray, source: str) -> np.ndarray:
+        """Visit-by-species records, without those of other sources."""
+        return np.where(self._rows[source][:, None], y, np.nan) if source else y
+
+    def rows_of(self, source: str) -> np.ndarray:
+        return self._rows[source] if source else np.ones(len(self.survey.y), dtype=bool)
+
+    @property
+    def full_efforts(self) -> dict[str, float | None]:
+        return {source: self.views[source].full_effort for source in self.survey.sources or [""]}
 
     def level(self, predictor: Predictor) -> str:
         """That of the predictor's rows. One that is by season is repeated for each sub-unit, if there are any."""
@@ -75,8 +100,8 @@ class Layout:
         by_visit = predictor.kind.level == "visit"
         return self.survey.site_index if by_visit else np.arange(self.n_sites).repeat(self.n_slots)
 
-    def y(self, species: Sequence[str]) -> np.ndarray:
-        return self.survey.y[:, [self.survey.species.index(name) for name in species]]
+    def y(self, species: Sequence[str], source: str = "") -> np.ndarray:
+        return self.views[source].y[:, [self.survey.species.index(name) for name in species]]
 
     def surveyed_sites(self) -> np.ndarray:
         visited = ~np.isnan(self.survey.y).all(axis=1)
@@ -89,7 +114,7 @@ class Layout:
 
     def used(self, predictor: Predictor) -> np.ndarray:
         """The predictor's rows that bear on the likelihood."""
-        visited = ~np.isnan(self.y(self._bearing[predictor.key])).all(axis=1)
+        visited = ~np.isnan(self.y(self._bearing[predictor.key], predictor.source)).all(axis=1)
         if predictor.kind.level == "visit":
             return visited
         repeats, slot = self.repeats(predictor), np.arange(self.n_slots)
@@ -110,7 +135,15 @@ class Layout:
         """Columns at the predictor's rows. If they are `needed`, a gap in a row that is used is an error."""
         repeats = self.repeats(predictor)
         used = self.used(predictor)[::repeats] & needed
-        frame = self.survey.covariates(predictor.kind.level, columns, predictor.owner, used)
+        frame = self.views[predictor.source].covariates(predictor.kind.level, columns, predictor.owner, used)
+        if predictor.source:  # other sources' visits must not bear on its scales, levels and bases
+            own = frame[self._rows[predictor.source]]
+            flags, categories = (own.select_dtypes(kind) for kind in ("bool", "category"))
+            own = own.assign(
+                **flags.astype("boolean"),
+                **{n: c.cat.remove_unused_categories() for n, c in categories.items()},
+            )
+            return own.reindex(frame.index)
         return frame if repeats == 1 else frame.loc[frame.index.repeat(repeats)].reset_index(drop=True)
 
     def frame(self, predictor: Predictor) -> pd.DataFrame:
@@ -129,15 +162,23 @@ class Layout:
 
     def is_scaled_by_effort(self, records: Records, species: str) -> bool:
         """Not where the species' own formulas name effort, and so say what it does."""
-        own = (predictor for predictor in records.predictors if predictor.members == (species,))
-        return self.heeds_effort and not any("effort" in predictor.formula.columns for predictor in own)
+        scaled = (
+            p for p in records.predictors if p.process.rpartition(".")[2] not in records.observation.unscaled
+        )
+        own = (predictor for predictor in scaled if predictor.members == (species,))
+        heeded = self._effort and self.views[records.source].full_effort is not None
+        return heeded and not any("effort" in predictor.formula.columns for predictor in own)
 
     def visits(self, records: Records) -> Visits:
         """Every visit of the survey, as these records' observation sees it."""
-        survey, species = self.survey, records.species
-        amounts = {
-            name: by_species(survey, name, species) for name in ("trials", *records.observation.columns)
-        }
+        survey, species, observation = self.views[records.source], records.species, records.observation
+        y = self.y(species, records.source)
+        amounts = {name: by_species(survey, name, species) for name in ("trials", *observation.columns)}
+        for name, default in observation.optional_columns.items():
+            amounts[name] = by_species(survey, name, species, default, needed=False)
+        if observation.is_sequential:
+            recorded = pd.DataFrame(1.0 * ~np.isnan(y))
+            amounts["order"] = (recorded.groupby(self.unit_of_visit).cumsum() - recorded).to_numpy()
         share = amounts["share"] = np.ones_like(amounts["trials"])
         for at, name in enumerate(species):
             if (full := survey.full_effort) and self.is_scaled_by_effort(records, name):
@@ -155,12 +196,16 @@ class Layout:
             *share.T,
             *(frame[name] for frame in frames.values() for name in frame),
         ]
+        later = [frame[name] for frame in map(self.frame, records.predictors[1:]) for name in frame]
+        if not observation.pools_visits:
+            varying += list(np.hstack([y, *amounts.values()]).T)
         return Visits(
-            records.arrange(self.y(species)),
+            records.arrange(y),
             {name: records.arrange(values) for name, values in amounts.items()},
             self.unit_of_visit,
             self.n_sites * self.n_slots,
             row_kinds(varying, len(share)),
+            row_kinds([self.unit_of_visit, *later], len(share)) if later else self.unit_of_visit,
         )
 
     @contextmanager
@@ -172,6 +217,16 @@ class Layout:
         except BadRow as error:
             raise InputError(f"{where}: {error}, at {self._describe(predictor, error.row)}.") from None
         except Gap as error:
+            if predictor.source:
+                raise InputError(
+                    f"{where}: {error.cause} Fill it in, or call drop_missing({error.column!r}) on the survey of "
+                    f"{predictor.source!r} before combining."
+                ) from None
+            if error.whole_sites and self.survey.sources:
+                raise InputError(
+                    f"{where}: {error.cause} Give it for every source's sites with survey.with_covariates(sites=), or "
+                    f"leave those sites out with survey.drop_missing({error.column!r})."
+                ) from None
             if error.whole_sites or predictor.kind.slots == "surveyed":
                 raise InputError(f"{where}: {error}") from None
             raise InputError(

@@ -79,7 +79,8 @@ class Likelihood:
         if not collapse:
             unknown = [False] * len(bound.predictors)
             components = [replace(each, state=each.state.assuming(unknown, unknown)) for each in components]
-            visits = [[replace(each, design_row=np.arange(len(each.unit))) for each in own] for own in visits]
+            apart = np.arange(len(layout.survey.y))
+            visits = [[replace(each, design_row=apart, later_row=apart) for each in own] for own in visits]
         cells = max(
             len(component.state.states)
             * max(each.design_row.max(initial=0) + 1, each.n_units)
@@ -120,9 +121,11 @@ class Likelihood:
         for records, all_visits in zip(component.records, visits, strict=True):
             rows, own = table_order(all_visits, sites, self.layout)
             steps = records.steps(own, component.seen(records), table)
-            feeding = self._linear(
-                records.predictors, itertools.repeat(rows[steps.rows]), steps.eta, steps.d_eta
-            )
+            feeding, predictors = {}, records.predictors
+            if steps.first:
+                feeding = self._linear(predictors[:1], [rows[steps.first[0]]], *steps.first[1:])
+                predictors = predictors[1:]
+            feeding |= self._linear(predictors, itertools.repeat(rows[steps.rows]), steps.eta, steps.d_eta)
             fixed += steps.fixed
             gathering += [*((linear_forward, step) for step, _ in feeding.values()), *steps.forward]
             backward += [*steps.backward, *((linear_backward, step) for step, _ in feeding.values())]

@@ -80,7 +80,8 @@ class NamedPredictor:
     @property
     def known(self) -> np.ndarray:
         evaluable = [self.bound.evaluator.evaluable(each)[:: self._repeats] for each in self.predictors]
-        return np.transpose(evaluable).reshape(self.shape)
+        own = self.bound.layout.rows_of(source) if (source := self.predictors[0].source) else True
+        return np.transpose(np.logical_and(evaluable, own)).reshape(self.shape)
 
     def value(self, working: Tensor) -> Tensor:
         """From one vector of working coefficients, with NaN where a covariate is lacking."""

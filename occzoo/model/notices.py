@@ -11,16 +11,18 @@ _DRAWS, _MOST_SWAPPED = 200, 0.1
 
 def notices(bound: BoundModel, working: np.ndarray) -> list[str]:
     survey, found = bound.survey, []
-    detected = bound.observation.response.detections(survey)(survey.y) > 0
+    detected = bound.detector()(survey.y) > 0
     if unseen := [
         name or "The species" for name, own in zip(survey.species, detected.T, strict=True) if not own.any()
     ]:
         found.append(f"{listing(unseen)}: never detected, so the prior drives occupancy and detection.")
     single = np.bincount(bound.layout.unit_of_visit).max() < 2 and "trials" not in survey.columns
-    if single and bound.observation.needs_repeats:
+    if single and all(each.needs_repeats for each in bound.observations.values()):
         found.append("No site has a repeat visit, so little but the prior tells absence from non-detection.")
     draws = working[:: -(-len(working) // _DRAWS)]
     found += [*_never_together(bound, detected), *_only_the_product(bound, draws), *_swapped(bound, draws)]
+    for source, observation in bound.observations.items():
+        found += observation.notices(bound.layout.views[source])
     return found + bound.model.notices(bound, working)
 
 
@@ -68,10 +70,11 @@ def _only_the_product(bound: BoundModel, draws: np.ndarray) -> list[str]:
 def _swapped(bound: BoundModel, draws: np.ndarray) -> list[str]:
     """A community is kept in order as a whole, which leaves a single species free to turn over."""
     found = []
-    for low, high in bound.observation.ordered if bound.model.community else ():
+    for low, high in bound.orders if bound.model.community else ():
         gaps = {
             name: _average(bound, (high, name), draws) - _average(bound, (low, name), draws)
-            for name in bound.survey.species
+            for process, name in bound.predictors
+            if process == low
         }
         if swapped := [name for name, gap in gaps.items() if (gap < 0).mean() > _MOST_SWAPPED]:
             found.append(

@@ -7,12 +7,12 @@ from itertools import product
 
 import numpy as np
 
-from occzoo.errors import InputError, suggestion
+from occzoo.errors import InputError, listing, suggestion
 from occzoo.model.binding import BoundModel
 from occzoo.model.structure import Component, Quantities, Quantity, Request, stack
-from occzoo.observations.base import INVERSE_LINKS
+from occzoo.observations.base import INVERSE_LINKS, Summary
 from occzoo.predictors.keys import check_species, set_key
-from occzoo.predictors.processes import Key, Predictor, Process
+from occzoo.predictors.processes import Key, Predictor, Process, label_of, title_of
 from occzoo.runtime.subsets import all_states
 from occzoo.states.presence import Presence
 
@@ -23,14 +23,48 @@ Eta = Mapping[Key, np.ndarray]
 
 def quantities_of(bound: BoundModel) -> Quantities:
     """Those that are more than the inverse link of the process with that name."""
-    own, observation = bound.model.quantities, bound.observation
-    first = bound.components[0].records[0].predictors[0].process
+    own = bound.model.quantities
     found: Quantities = {"occupancy": occupancy, **own, "richness": own.get("richness", richness)}
-    found.setdefault(first, partial(where_present, first, bound.processes[first]))
-    is_binary = isinstance(bound.components[0].state.opening()[0], Presence) and "state" in own
-    if is_binary and observation.response.is_yes_or_no and not observation.columns:
+    for source in bound.observations:
+        for name, quantity in _of_a_visit(bound, source).items():
+            found[label_of(source, name)] = partial(_from_source, source, quantity)
+    return found
+
+
+def _of_a_visit(bound: BoundModel, source: str) -> Quantities:
+    observation, records = (
+        bound.observations[source],
+        [each for each in bound.records if each.source == source],
+    )
+    first = records[0].predictors[0]
+    found: Quantities = {first.process.rpartition(".")[2]: partial(where_present, first.process, first.kind)}
+    found |= {name: _summarised(summary, source) for name, summary in observation.summaries().items()}
+    is_binary = (
+        isinstance(bound.components[0].state.opening()[0], Presence) and "state" in bound.model.quantities
+    )
+    is_whole = sum(len(each.species) for each in records) == len(bound.survey.species)
+    if is_binary and is_whole and observation.response.is_yes_or_no and not observation.columns:
         found["observed_state"] = observed_state
     return found
+
+
+def _summarised(summary: Summary, source: str) -> Callable[[Request], Quantity]:
+    return of_each_species(
+        summary.title + f" ({source})" * bool(source),
+        lambda component: component.observation_predictors,
+        lambda _, eta: summary.compute(eta),
+        (lambda _: summary.states) if summary.states else None,
+    )
+
+
+def _from_source(source: str, quantity: Callable[[Request], Quantity], request: Request) -> Quantity:
+    """As if the survey had this source alone, and only the species that it records."""
+    components = [component.of_source(source) for component in request.components]
+    recorded = {name for component in components for records in component.records for name in records.species}
+    if absent := [name for name in request.species or () if name in set(request.all_species) - recorded]:
+        raise InputError(f"The source {source!r} has no records of {listing(absent)}.")
+    species = tuple(name for name in request.all_species if name in recorded)
+    return quantity(replace(request, components=components, all_species=species))
 
 
 def process_quantity(name: str, process: Process, request: Request, link: bool = False) -> Quantity:
@@ -58,7 +92,7 @@ def process_quantity(name: str, process: Process, request: Request, link: bool =
         else f" ({process.link} scale)" * (link and process.link != "identity")
     )
     return Quantity(
-        name.replace("_", " ").capitalize() + unit,
+        title_of(name) + unit,
         chosen,
         lambda eta: inverse(stack(eta, chosen)),
         {"species": wanted},
@@ -205,9 +239,10 @@ def where_present(label: str, process: Process, request: Request) -> Quantity:
     check_species(names, request.all_species, "species=")
     if request.species is None:
         names = [name for name in names if request.given.get(name, True)]
-    title = label.replace("_", " ").capitalize()
     if not names or not all(request.given.get(name, True) for name in names):
-        raise InputError(f"{title} is for a species that is present, and given= says that it is absent.")
+        raise InputError(
+            f"{title_of(label)} is for a species that is present, and given= says that it is absent."
+        )
     cases, needed, request = [], [], at_the_start(request)
     for name in names:
         (component,) = holding(request, [name])
@@ -226,8 +261,8 @@ def where_present(label: str, process: Process, request: Request) -> Quantity:
         return np.stack(results)
 
     is_chance = process.link == "logit"
-    title += " probability" * is_chance + " of one individual" * ("one individual" in process.subject)
-    title += condition_text(request.given)
+    ending = " probability" * is_chance + " of one individual" * ("one individual" in process.subject)
+    title = title_of(label, ending) + condition_text(request.given)
     width = max(2 ** len(c.species) if len(records.watched) > 1 else 1 for _, c, records, _ in cases)
     return Quantity(title, needed, compute, {"species": names}, 6 * width, is_chance)
 

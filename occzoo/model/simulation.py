@@ -1,8 +1,10 @@
 """Surveys drawn from a model."""
 
-from collections.abc import Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from itertools import groupby
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -12,6 +14,8 @@ from occzoo.model.binding import BoundModel
 from occzoo.model.coefficients import Coefficients
 from occzoo.model.layout import level_ids
 from occzoo.model.structure import stack
+from occzoo.observations.base import Records
+from occzoo.observations.visits import Visits
 from occzoo.predictors.processes import Key
 from occzoo.survey import Survey
 
@@ -41,7 +45,7 @@ def draw_from_prior(bound: BoundModel, n: int, rng: np.random.Generator) -> np.n
         )
         if len(kept) >= n:
             return kept[:n]
-    low, high = bound.observation.ordered[0]
+    low, high = bound.orders[0]
     raise InputError(f"The priors leave almost no chance that {low} is below {high}, as it must be.")
 
 
@@ -69,37 +73,60 @@ def with_new_effects(bound: BoundModel, working: np.ndarray, rng: np.random.Gene
     return parameters.to_user(Coefficients(parameters).unfold(parameters.redrawn_positions(working, rng)))
 
 
+class Drawn(NamedTuple):
+    states: np.ndarray  # unit by species
+    records: dict[str, np.ndarray]  # "y", and any column that holds records too: visit by species
+
+    @property
+    def y(self) -> np.ndarray:
+        return self.records["y"]
+
+
+class _Batch(NamedTuple):
+    """One source's records of one component, on the visits that have any."""
+
+    records: Sequence[Records]
+    rows: np.ndarray
+    visits: list[Visits]
+
+
 class Simulator:
     """States and records from the predictors. The records keep the survey's gaps."""
 
     def __init__(self, bound: BoundModel) -> None:
         self._layout, self._components = bound.layout, bound.components
-        self._visits = [[bound.layout.visits(own) for own in each.records] for each in bound.components]
+        self._batches = [
+            [self._batch(list(own)) for _, own in groupby(each.records, lambda records: records.source)]
+            for each in bound.components
+        ]
 
-    def __call__(
-        self, eta: Mapping[Key, np.ndarray], rng: np.random.Generator
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """Unit-by-species states and visit-by-species records, from each predictor at its rows."""
+    def _batch(self, records: list[Records]) -> _Batch:
+        y = self._layout.y([name for own in records for name in own.species], records[0].source)
+        rows = np.flatnonzero(~np.isnan(y).all(axis=1))
+        visits = (self._layout.visits(own) for own in records)
+        return _Batch(records, rows, [each.take(rows, each.unit[rows], each.n_units) for each in visits])
+
+    def __call__(self, eta: Mapping[Key, np.ndarray], rng: np.random.Generator) -> Drawn:
+        """From each predictor at its rows."""
         layout, survey = self._layout, self._layout.survey
-        states, y = np.empty((layout.n_sites * layout.n_slots, len(survey.species))), np.empty(survey.y.shape)
-        for component, visits in zip(self._components, self._visits, strict=True):
-            at, records = [survey.species.index(name) for name in component.species], component.records
-            by_slot = (
-                stack(eta, component.state_predictors)
-                .reshape(-1, layout.n_sites, layout.n_slots)
-                .swapaxes(1, 2)
-            )
-            states[:, at] = z = component.state.draw(by_slot, rng).swapaxes(0, 1).reshape(len(states), -1)
-            seen = [component.seen(own, z)[layout.unit_of_visit] for own in records]
-            y[:, at] = records[0].draw(
-                records, [stack(eta, own.predictors) for own in records], seen, visits, rng
-            )
-        return states, np.where(np.isnan(survey.y), np.nan, y)
+        states = np.empty((layout.n_sites * layout.n_slots, len(survey.species)))
+        drawn: dict[str, np.ndarray] = defaultdict(lambda: np.full(survey.y.shape, np.nan))
+        for component, batches in zip(self._components, self._batches, strict=True):
+            by_slot = stack(eta, component.state_predictors).reshape(-1, layout.n_sites, layout.n_slots)
+            z = component.state.draw(by_slot.swapaxes(1, 2), rng).swapaxes(0, 1).reshape(len(states), -1)
+            states[:, [survey.species.index(name) for name in component.species]] = z
+            for records, rows, visits in batches:
+                seen = [component.seen(own, z)[visits[0].unit] for own in records]
+                own_eta = [stack(eta, own.predictors)[:, rows] for own in records]
+                at = [survey.species.index(name) for own in records for name in own.species]
+                for name, values in records[0].draw(records, own_eta, seen, visits, rng).items():
+                    drawn[name][np.ix_(rows, at)] = values
+        return Drawn(
+            states, {name: np.where(np.isnan(survey.y), np.nan, each) for name, each in drawn.items()}
+        )
 
 
-def replicate(
-    bound: BoundModel, working: np.ndarray, rng: np.random.Generator
-) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+def replicate(bound: BoundModel, working: np.ndarray, rng: np.random.Generator) -> Iterator[Drawn]:
     """For each draw, new states and records."""
     simulator, at_once = (
         Simulator(bound),
@@ -115,10 +142,15 @@ def replicate(
             yield simulator({key: values[draw] for key, values in eta.items()}, rng)
 
 
+def redrawn(bound: BoundModel, working: np.ndarray, rng: np.random.Generator) -> BoundModel:
+    """The bound model, with records drawn at the one row of `working`."""
+    return bound.with_y(**next(replicate(bound, working, rng)).records)
+
+
 def simulate_survey(bound: BoundModel, values: np.ndarray, rng: np.random.Generator) -> Survey:
     """A survey from one vector of coefficients in the user's units."""
     survey = bound.survey
-    states, y = next(replicate(bound, bound.parameters.to_working(values[None]), rng))
+    states, records = next(replicate(bound, bound.parameters.to_working(values[None]), rng))
     for component in bound.components:
         unknown = np.flatnonzero(~bound.evaluator.evaluable_units(component, finest=True))
         states[np.ix_(unknown, [survey.species.index(name) for name in component.species])] = np.nan
@@ -127,4 +159,5 @@ def simulate_survey(bound: BoundModel, values: np.ndarray, rng: np.random.Genera
     truth = Truth(
         pd.Series(values, bound.parameters.labels), pd.DataFrame(states, index, list(survey.species))
     )
-    return survey.with_y(y, truth)
+    y = records.pop("y")
+    return bound.layout.with_y(y, records).survey.with_y(y, truth)

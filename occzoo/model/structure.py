@@ -1,15 +1,15 @@
 """The pieces that a model and a survey make: components, and the quantities that can be asked of them."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from occzoo.errors import InputError, listing
+from occzoo.errors import InputError, listing, suggestion
 from occzoo.model.community import require_community, without_traits
-from occzoo.model.crossing import labelled_processes, observation_of
-from occzoo.observations.base import Records
+from occzoo.model.crossing import labelled_processes, observations_of
+from occzoo.observations.base import Observation, Records
 from occzoo.predictors.keys import predictors_of, within
 from occzoo.predictors.processes import Key, Predictor
 from occzoo.states.base import State
@@ -49,7 +49,11 @@ class Component(Group):
     def seen(self, records: Records, states: np.ndarray | None = None) -> np.ndarray:
         """What the records' observation sees of some states; by default, of those in the table."""
         watched = [self.species.index(name) for name in records.watched]
-        return self.state.visible(self.state.states if states is None else states)[:, watched]
+        states = self.state.states if states is None else states
+        return self.state.visible(states, records.observation.sees)[:, watched]
+
+    def of_source(self, source: str) -> "Component":
+        return replace(self, records=[each for each in self.records if each.source == source])
 
     def opening(self) -> "Component":
         """With the state that says who is present at the start."""
@@ -57,31 +61,74 @@ class Component(Group):
         return replace(self, state=state, state_predictors=self.state_predictors[:n_predictors])
 
 
-def components_of(model: "Model", survey: Survey) -> list[Component]:
-    observation = observation_of(model)
-    _require_fitting(model, survey)
-    for column in (column for column in observation.columns if column not in survey.columns):
-        how = f"Name it: read_survey(..., {column}=)" if column in MEASURES else "Add it to the detections"
+def views_of(model: "Model", survey: Survey) -> dict[str, Survey]:
+    """For each source that the model observes, the survey as that source has it."""
+    observed, name = list(observations_of(model)), type(model).__name__
+    if observed == [""] and not survey.sources:
+        return {"": survey}
+    if not survey.sources:
         raise InputError(
-            f"{type(observation).__name__} needs the column {column!r} for each visit. {how}; in oz.design, give "
-            "visits= a table that has it."
+            f"observation= names the sources {listing(observed)}, and the survey has none. Make it with "
+            f'oz.combine({{{observed[0]!r}: ..., ...}}, by="source"), or give observation= one observation.'
         )
-    observation.response.check(survey, type(model.observation or model).__name__)
+    for source in (source for source in observed if source and source not in survey.sources):
+        raise InputError(
+            f"observation= has the key {source!r}, which is no source of the survey. "
+            f"{suggestion(source, survey.sources)}"
+        )
+    for source in (source for source in survey.sources if source not in observed):
+        example = ", ".join(f"{each!r}: ..." for each in survey.sources)
+        raise InputError(
+            f"The source {source!r} has no observation. Give each its own, as in {name}(observation={{{example}}}), "
+            "or fit one alone with survey.select(source=)."
+        )
+    return {source: survey.seen_by(source) for source in observed}
+
+
+def recorded_species(survey: Survey) -> list[str]:
+    return [name for name, y in zip(survey.species, survey.y.T, strict=True) if not np.isnan(y).all()]
+
+
+def components_of(model: "Model", survey: Survey, views: Mapping[str, Survey]) -> list[Component]:
+    observations = observations_of(model)
+    _require_fitting(model, survey)
+    for source, observation in observations.items():
+        _require_observable(model, source, observation, views[source])
     own: list[Predictor] = []
     observed: list[Predictor] = []
-    for label, (owner, keyword, process) in labelled_processes(model).items():
+    for label, (owner, keyword, process, source) in labelled_processes(model).items():
+        covered = set(recorded_species(views[source]) if source else survey.species)
         for predictor in predictors_of(label, process, getattr(owner, keyword), survey.species):
             if model.community:
                 predictor = replace(predictor, formula=without_traits(predictor.formula, set(survey.traits)))
             if owner is model:
                 own.append(predictor)
-            else:
-                centre = observation.prior_centre(keyword, survey, predictor.members[0])
-                observed.append(replace(predictor, prior_centre=centre))
-    return [
-        Component(**vars(group), records=observation.records(group.species, within(group.species, observed)))
-        for group in model.groups(survey, own, observed)
-    ]
+            elif covered >= set(predictor.members[: None if process.among == "sets" else 1]):
+                centre, scale = observations[source].prior_place(keyword, views[source], predictor.members[0])
+                scale *= predictor.prior_scale
+                observed.append(replace(predictor, source=source, prior_centre=centre, prior_scale=scale))
+
+    def records(species: tuple[str, ...]) -> Iterator[Records]:
+        for source, observation in observations.items():
+            yield from observation.records(
+                species, [p for p in within(species, observed) if p.source == source]
+            )
+
+    groups = model.groups(survey, own, observed)
+    return [Component(**vars(group), records=list(records(group.species))) for group in groups]
+
+
+def _require_observable(model: "Model", source: str, observation: Observation, survey: Survey) -> None:
+    name = type(model if model.observation is None else observation).__name__
+    whose = f", the observation of {source!r}," * bool(source)
+    for column in (column for column in observation.columns if column not in survey.columns):
+        how = f"Name it: read_survey(..., {column}=)" if column in MEASURES else "Add it to the detections"
+        raise InputError(
+            f"{type(observation).__name__}{whose} needs the column {column!r} for each visit. {how}; in oz.design, "
+            "give visits= a table that has it."
+        )
+    observation.response.check(survey, name + whose)
+    observation.require_fitting(survey, model.effort)
 
 
 def _require_fitting(model: "Model", survey: Survey) -> None:
@@ -125,6 +172,11 @@ class Quantity:
     width: int = 1  # about how many numbers `compute` holds for each draw and row
     probability: bool = True
     first_season: bool = False  # it describes no other
+
+    @property
+    def source(self) -> str:
+        """Whose visits it describes, where there are several sources."""
+        return next((each.source for each in self.predictors if each.source), "")
 
     @property
     def n_outputs(self) -> int:

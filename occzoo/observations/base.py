@@ -1,9 +1,9 @@
 """What every observation provides, and how it is tied to species."""
 
 import pickle
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 from scipy.special import expit
@@ -22,7 +22,15 @@ from occzoo.survey import Survey
 from occzoo.tensors import Tensor, compiled, on_arrays
 
 INVERSE_LINKS: dict[str, Any] = {"logit": expit, "log": np.exp, "identity": np.asarray}
-_DEFINITION = ("dist", "log_probability", "draw")
+_DEFINITION = ("dist", "log_probability", "draw", "draw_columns")
+
+
+class Summary(NamedTuple):
+    """A probability to predict, from all of an observation's predictors: one value, or one for each of `states`."""
+
+    title: str
+    compute: Callable[[np.ndarray], np.ndarray]
+    states: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -36,9 +44,19 @@ class Observation(Described):
 
     sees: ClassVar[tuple[str, ...]] = ("presence", "number")  # the kinds of state that it makes sense under
     columns: ClassVar[tuple[str, ...]] = ()  # numeric visit columns that the definition reads from `visits`
-    needs_repeats: ClassVar[bool] = (
-        True  # whether one visit says too little to tell absence from being missed
+    optional_columns: ClassVar[
+        dict[str, float]
+    ] = {}  # others, each with the value that stands for its absence
+    figures: ClassVar[tuple[str, ...]] = ()  # the methods of Fit that draw it, for the report
+    pools_visits: ClassVar[bool] = (
+        False  # whether its kernel adds up the records of visits that are otherwise alike
     )
+    is_sequential: ClassVar[bool] = False  # whether a record depends on the unit's earlier ones
+    unscaled: ClassVar[
+        tuple[str, ...]
+    ] = ()  # processes in which naming effort does not replace the visit's share
+    needs_repeats: ClassVar[bool] = True  # to tell absence from being missed
+    advice: ClassVar[dict[str, str]] = {}  # for a failed check, by its name, where the usual would not suit
 
     def __init_subclass__(cls) -> None:
         """A class that defines its records anew inherits no other part of its parent's definition."""
@@ -95,17 +113,39 @@ class Observation(Described):
         """Pairs of processes, the first below the second at the average row, or presence and absence could swap."""
         return []
 
-    def prior_centre(self, process: str, survey: Survey, species: str) -> float:
-        """Where the default prior of a process's intercept lies, on the link scale."""
-        return 0.0
+    def summaries(self) -> dict[str, Summary]:
+        """What can be predicted of a visit, beyond each process."""
+        return {}
 
-    def fewest_present(self, y: np.ndarray) -> int:
-        """How many individuals these records prove at the fullest site."""
+    def as_scored(self, visits: Visits) -> list[np.ndarray]:
+        """What the likelihood is of. Fits compare only where this is the same."""
+        return [visits.y, visits.trials]
+
+    def require_fitting(self, survey: Survey, uses_effort: bool) -> None:
+        """Refuse a survey, of one source, for any reason beyond its kind of y."""
+
+    def notices(self, survey: Survey) -> list[str]:
+        """What in one source's records casts doubt on a fit."""
+        return []
+
+    def prior_place(self, process: str, survey: Survey, species: str) -> tuple[float, float]:
+        """The centre of a process's default priors, on the link scale, and their scale."""
+        return 0.0, 1.0
+
+    def fewest_present(self, visits: Visits) -> int:
+        """How many individuals these records prove in the fullest unit."""
         return 1
+
+    def draw_columns(
+        self, eta: np.ndarray, n: np.ndarray, visits: Visits, rng: np.random.Generator
+    ) -> dict[str, np.ndarray]:
+        """`draw` as "y", with any columns that are records too."""
+        return {"y": self.draw(eta, n, visits, rng)}
 
     def records(self, species: tuple[str, ...], predictors: Sequence[Predictor]) -> list["Records"]:
         """The records of some species that share a state."""
-        return [Records(self, (name,), [p for p in predictors if p.members[0] == name]) for name in species]
+        own = {name: [p for p in predictors if p.members[0] == name] for name in species}
+        return [Records(self, (name,), each) for name, each in own.items() if each]
 
     @property
     def identity(self) -> tuple[Any, ...]:
@@ -124,6 +164,10 @@ class Records:
     observation: Observation
     species: tuple[str, ...]
     predictors: Sequence[Predictor]
+
+    @property
+    def source(self) -> str:
+        return self.predictors[0].source
 
     @property
     def shifts(self) -> list[int]:
@@ -177,8 +221,8 @@ class Records:
         seen: Sequence[np.ndarray],
         visits: Sequence[Visits],
         rng: np.random.Generator,
-    ) -> np.ndarray:
-        """Visit by species, for all the records of one observation in a component."""
+    ) -> dict[str, np.ndarray]:
+        """y, and any other column of records, visit by species: for all of one source's records in a component."""
 
         def mixed(by_species: Sequence[Any]) -> np.ndarray:
             stacked = np.stack(by_species, axis=-1)
@@ -186,9 +230,8 @@ class Records:
 
         own = [each._shifted(values, z.T[1:]) for each, values, z in zip(alike, eta, seen, strict=True)]
         n = mixed([z[:, 0] for z in seen])
-        return np.reshape(
-            alike[0].observation.draw(mixed(own), n, Visits.joined(visits, mixed), rng), (-1, len(alike))
-        )
+        drawn = alike[0].observation.draw_columns(mixed(own), n, Visits.joined(visits, mixed), rng)
+        return {name: np.reshape(values, (-1, len(alike))) for name, values in drawn.items()}
 
     @property
     def identity(self) -> tuple[Any, ...]:

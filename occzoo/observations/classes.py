@@ -1,14 +1,14 @@
 """Classes: a visit records the true state, or a lower one."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
 from occzoo import tensors as pt
-from occzoo.observations.base import Observation, Records
+from occzoo.observations.base import Observation, Records, Summary
 from occzoo.observations.choices import Choice, choice_steps
 from occzoo.observations.effort import log_missing
 from occzoo.observations.responses import (
@@ -55,6 +55,7 @@ class Classes(Observation):
         ),
     }
     sees = ("class",)
+    pools_visits = True
 
     def log_table(self, eta: Eta, share: Tensor = 1.0) -> Tensor:
         """log P(record | state): true state by recorded class."""
@@ -84,6 +85,33 @@ class Classes(Observation):
     @property
     def response(self) -> Response:
         return states_up_to(self.states - 1)
+
+    def summaries(self) -> dict[str, Summary]:
+        occupied = range(1, self.states)
+        pairs = [(true, seen) for true in occupied for seen in range(true + 1)]
+
+        def of_table(
+            pick: Callable[[np.ndarray], Sequence[np.ndarray]],
+        ) -> Callable[[np.ndarray], np.ndarray]:
+            return lambda eta: np.stack(pick(np.exp(self.log_table(eta))))
+
+        return {
+            "detection": Summary(
+                "Probability of any record",
+                of_table(lambda table: [table[m, 1:].sum(axis=0) for m in occupied]),
+                list(map(str, occupied)),
+            ),
+            "classification": Summary(
+                "Probability that a record shows the true state",
+                of_table(lambda table: [table[m, m] / table[m, 1:].sum(axis=0) for m in occupied[1:]]),
+                list(map(str, occupied[1:])),
+            ),
+            "observed_state": Summary(
+                "Probability of the record, given the state",
+                of_table(lambda table: [table[pair] for pair in pairs]),
+                [f"{seen}|{true}" for true, seen in pairs],
+            ),
+        }
 
     def active_processes(self) -> dict[str, Process]:
         occupied = range(1, self.states)

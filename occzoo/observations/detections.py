@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import expit
 
 from occzoo import tensors as pt
-from occzoo.errors import InputError
+from occzoo.errors import InputError, listing
 from occzoo.observations.base import Observation, Records
 from occzoo.observations.choices import Choice, choice_steps, log_orders
 from occzoo.observations.effort import log_missing
@@ -62,6 +62,8 @@ class Detections(Observation):
             "visit", "logit", "The log-odds that a true detection is a certain one.", optional=True
         ),
     }
+
+    pools_visits = True
 
     def __post_init__(self) -> None:
         require_choice(self, "detection_model", "independent", "joint", "directional")
@@ -122,6 +124,11 @@ class Detections(Observation):
 
     def records(self, species: tuple[str, ...], predictors: Sequence[Predictor]) -> list[Records]:
         if any(predictor.kind.among == "sets" for predictor in predictors):
+            if absent := set(species) - {predictor.members[0] for predictor in predictors}:
+                raise InputError(
+                    f"Joint detection needs records of every species that interacts, and a source lacks "
+                    f'{listing(sorted(absent))}. Use detection_model="directional" there, or leave those species out.'
+                )
             return [JointRecords(self, species, predictors)]
         return super().records(species, predictors)
 

@@ -30,6 +30,7 @@ class Individuals(Observation):
     processes = {"detection": Process("visit", "logit", "The log-odds that a full visit records {subject}.")}
     sees = ("number",)
     response = COUNTS
+    pools_visits = True
 
     def dist(self, eta: Eta, n: Tensor, visits: Visits) -> Tensor:
         import pymc as pm
@@ -39,25 +40,35 @@ class Individuals(Observation):
     def draw(self, eta: np.ndarray, n: np.ndarray, visits: Visits, rng: np.random.Generator) -> np.ndarray:
         return rng.binomial(n, expit(with_effort(eta[0], visits.share)))
 
-    def fewest_present(self, y: np.ndarray) -> int:
-        return int(np.nanmax(y, initial=0))
+    def fewest_present(self, visits: Visits) -> int:
+        return int(np.nanmax(visits.y, initial=0))
 
     def kernel(self, visits: Visits, seen: np.ndarray, table: Scratch) -> Steps:
-        rows, counts, fixed = visits.distinct, visits.y.astype(int), np.empty(table.shape)
-        log_factorials = gammaln(np.arange(max(seen.max(), counts.max(initial=0)) + 1) + 1)
-        for row, n in zip(fixed, seen[:, 0], strict=True):
-            orders = log_factorials[n] - log_factorials[counts] - log_factorials[np.maximum(n - counts, 0)]
-            row[:] = np.where(visits.by_unit(counts > n) > 0, IMPOSSIBLE, visits.by_unit(orders))
-        eta, d_eta = Scratch(1, len(rows)), Scratch(1, len(rows))
-        known = (
-            seen[:, 0],
-            visits.unit[rows],
-            visits.by_row(visits.y),
-            visits.by_row(visits.trials),
-            visits.share[rows],
-        )
-        arguments = Counted(eta, d_eta, table, *known, Scratch(2, len(rows)), Scratch(2, visits.n_units))
-        return Steps(rows, eta, d_eta, fixed, [(counts_forward, arguments)], [(counts_backward, arguments)])
+        return binomial_steps(visits, seen[:, 0], table, np.zeros(len(visits.y)))
+
+
+def log_choices(visits: Visits, numbers: np.ndarray, gone: np.ndarray) -> np.ndarray:
+    """Number by unit: the log of the ways to choose each visit's count from those that are not `gone`."""
+    counts, gone, fixed = visits.y.astype(int), gone.astype(int), np.empty((len(numbers), visits.n_units))
+    log_factorials = gammaln(np.arange(max(numbers.max(), counts.max(initial=0)) + 1) + 1)
+    for row, n in zip(fixed, numbers, strict=True):
+        left = np.maximum(n - gone, 0)
+        orders = log_factorials[left] - log_factorials[counts] - log_factorials[np.maximum(left - counts, 0)]
+        row[:] = np.where(visits.by_unit(counts > left) > 0, IMPOSSIBLE, visits.by_unit(orders))
+    return fixed
+
+
+def binomial_steps(visits: Visits, numbers: np.ndarray, table: Scratch, gone: np.ndarray) -> Steps:
+    """For y ~ Binomial(N - gone, p)."""
+    rows = visits.distinct
+    eta, d_eta = Scratch(1, len(rows)), Scratch(1, len(rows))
+    sums = (visits.by_row(each) for each in (visits.y, visits.trials, gone))
+    work = Scratch(2, len(rows)), Scratch(2, visits.n_units)
+    arguments = Counted._make(
+        [eta, d_eta, table, numbers, visits.unit[rows], *sums, visits.share[rows], *work]
+    )
+    fixed = log_choices(visits, numbers, gone)
+    return Steps(rows, eta, d_eta, fixed, [(counts_forward, arguments)], [(counts_backward, arguments)])
 
 
 class Counted(NamedTuple):
@@ -68,6 +79,7 @@ class Counted(NamedTuple):
     unit: Indices
     hits: Vector
     visits: Vector
+    gone: Vector
     share: Vector
     by_row: Matrix
     by_unit: Matrix
@@ -83,7 +95,7 @@ def counts_forward(address: int) -> float:
     for i in range(d.unit.size):
         logit, d.by_row[0, i] = partial_logit(d.eta[0, i], d.share[i])
         normaliser, d.by_row[1, i] = softplus(logit)
-        d.by_unit[0, d.unit[i]] += d.hits[i] * logit
+        d.by_unit[0, d.unit[i]] += d.hits[i] * logit + d.gone[i] * normaliser
         d.by_unit[1, d.unit[i]] -= d.visits[i] * normaliser
     for k in range(n_states):
         for i in range(n_units):
@@ -101,5 +113,7 @@ def counts_backward(address: int) -> float:
         for i in range(mean.size):
             mean[i] += d.numbers[k] * d.table[k, i]
     for i in range(d.unit.size):
-        d.d_eta[0, i] = d.by_row[0, i] * (d.hits[i] - d.visits[i] * d.by_row[1, i] * mean[d.unit[i]])
+        d.d_eta[0, i] = d.by_row[0, i] * (
+            d.hits[i] + d.by_row[1, i] * (d.gone[i] - d.visits[i] * mean[d.unit[i]])
+        )
     return 0.0

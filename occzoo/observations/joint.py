@@ -69,10 +69,10 @@ class JointRecords(Records):
         seen: Sequence[np.ndarray],
         visits: Sequence[Visits],
         rng: np.random.Generator,
-    ) -> np.ndarray:
+    ) -> dict[str, np.ndarray]:
         (own,) = alike
         weights = own._allowed(own._log_weights(eta[0], visits[0].share), seen[0])
-        return draw_categories(weights, rng)[:, None] & own._bits > 0
+        return {"y": draw_categories(weights, rng)[:, None] & own._bits > 0}
 
     def outcomes(self, eta: np.ndarray, seen: np.ndarray) -> np.ndarray:
         return softmax(self._allowed(self._log_weights(eta), seen), axis=0)

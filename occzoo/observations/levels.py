@@ -24,8 +24,9 @@ class Levels:
     def steps(
         self, filling: Step, unit: np.ndarray, table: Scratch, fixed: np.ndarray | float = 0.0
     ) -> Steps:
-        d_eta, by_unit = Scratch(*self.eta.shape), Scratch(len(self.seen), table.shape[1])
-        sums = Sums(table, d_eta, self._level_of, unit[self.rows], self.values, self.slopes, by_unit)
+        """Going backward, they leave each level's weight at each unit in `by_unit`."""
+        d_eta, self.by_unit = Scratch(*self.eta.shape), Scratch(len(self.seen), table.shape[1])
+        sums = Sums(table, d_eta, self._level_of, unit[self.rows], self.values, self.slopes, self.by_unit)
         return Steps(self.rows, self.eta, d_eta, fixed, [filling, (add_levels, sums)], [(weigh_levels, sums)])
 
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from occzoo.errors import InputError
 from occzoo.survey import Survey
+from occzoo.survey.names import SOURCE
 
 # Of events, trials or full efforts in one visit. Far past it, the sampler cannot take its first step.
 MOST_IN_A_VISIT = 10**7
@@ -15,16 +16,19 @@ MOST_IN_A_VISIT = 10**7
 def describe_visit(survey: Survey, row: int) -> str:
     visit = survey.visits.iloc[row]
     ids = [f"{name} {visit[name]!r}" for name in ("site", "season", "unit") if name in visit.index]
+    ids += [f"source {visit[SOURCE]!r}"] if survey.sources else []
     return ", ".join([*ids, f"visit {visit['visit']}"])
 
 
-def by_species(survey: Survey, column: str, species: tuple[str, ...], default: float = 1.0) -> np.ndarray:
-    """A visit covariate, visit by species; the default where it is absent or the species went unrecorded."""
+def by_species(
+    survey: Survey, column: str, species: tuple[str, ...], default: float = 1.0, needed: bool = True
+) -> np.ndarray:
+    """A visit covariate, visit by species; the default where it is absent. If it is `needed`, no record may lack it."""
     values = np.full((len(survey.y), len(species)), default)
     if column in survey.columns:
         for at, name in enumerate(species):
             recorded = ~np.isnan(survey.y[:, survey.species.index(name)])
-            found = survey.covariates("visit", [column], species=name, needed=recorded)[column]
+            found = survey.covariates("visit", [column], species=name, needed=recorded & needed)[column]
             values[:, at] = found.astype(float).fillna(default)
     return values
 
@@ -75,7 +79,9 @@ class Response:
             row, column = np.argwhere(wrong)[0]
             species = f", species {survey.species[column]!r}" if survey.species[column] else ""
             fitting = [kind for kind in _KINDS if kind is not self and kind.accepts(survey)[recorded].all()]
-            others = "; ".join(f"{kind.description}: {kind.models}" for kind in fitting or _KINDS[2:])
+            others = "; ".join(
+                f"{kind.description}: {kind.models}" for kind in fitting or (*_KINDS[2:], NUMBERS)
+            )
             raise InputError(
                 f"{model} takes {self.description}, but y is {survey.y[row, column]:g} at "
                 f"{describe_visit(survey, row)}{species}. {self.remedy}Other models take {others}."
@@ -126,5 +132,7 @@ TIMES = Response(
     "Where nothing was found, y is the limit itself. ",
     detections=_found_in_time,
 )
-NUMBERS = Response("finite numbers", lambda survey: np.isfinite(survey.y), "", detections=_anything)
+NUMBERS = Response(
+    "finite numbers", lambda survey: np.isfinite(survey.y), "observation=Scores()", detections=_anything
+)
 _KINDS = (DETECTIONS, CERTAINTIES, states_up_to(5), COUNTS, TIMES)

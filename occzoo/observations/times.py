@@ -79,10 +79,10 @@ class Times(Observation):
     def nothing(self, visits: Visits) -> Tensor:
         return visits["limit"]
 
-    def prior_centre(self, process: str, survey: Survey, species: str) -> float:
+    def prior_place(self, process: str, survey: Survey, species: str) -> tuple[float, float]:
         """One detection a search, whatever the unit of time."""
         typical = np.nanmedian(by_species(survey, "limit", (species,), np.nan))
-        return -float(np.log(typical)) if process == "rate" else 0.0
+        return -float(np.log(typical)) if process == "rate" else 0.0, 1.0
 
     def kernel(self, visits: Visits, seen: np.ndarray, table: Scratch) -> Steps:
         n, found = seen[:, 0], 1.0 * (visits.y < visits["limit"])

@@ -25,6 +25,8 @@ class Visits:
     n_units: int = 0
     # Equal for visits to one unit that differ in nothing but y and trials.
     design_row: np.ndarray = field(default_factory=lambda: np.empty(0, dtype=int))
+    # Equal for visits to one unit at which every predictor but the first has the same covariates.
+    later_row: np.ndarray = field(default_factory=lambda: np.empty(0, dtype=int))
 
     def __getitem__(self, name: str) -> Tensor:
         if name not in self.amounts:
@@ -41,10 +43,15 @@ class Visits:
         """How many visits the record is a total of."""
         return self.amounts["trials"]
 
+    def earlier(self, values: Tensor) -> Tensor:
+        """For each visit, the sum of a value over the earlier recorded visits to its unit."""
+        before, order = values.cumsum(axis=-1) - values, self["order"].astype("int64")
+        return before - before[..., (order * 0 + 1).cumsum() - 1 - order]
+
     def take(self, rows: np.ndarray, unit: np.ndarray, n_units: int) -> "Visits":
         """Some of the visits, with their units numbered anew."""
         amounts = {name: values[..., rows] for name, values in self.amounts.items()}
-        return Visits(self.y[..., rows], amounts, unit, n_units, self.design_row[rows])
+        return Visits(self.y[..., rows], amounts, unit, n_units, self.design_row[rows], self.later_row[rows])
 
     @staticmethod
     def joined(several: Sequence["Visits"], join: Callable[[list[np.ndarray]], np.ndarray]) -> "Visits":
@@ -85,3 +92,6 @@ class Steps:
     fixed: np.ndarray | float  # the part of the evidence that no predictor changes
     forward: list[Step]
     backward: list[Step]
+    first: tuple[np.ndarray, Scratch, Scratch] | None = (
+        None  # rows, eta and d_eta, if the first predictor has its own
+    )

@@ -51,12 +51,11 @@ class Process:
         """The default for the predictor at the average site."""
         if self.prior:
             return self.prior
-        if (
-            self.link == "identity"
-        ):  # as for a log odds ratio, which may be large even where most others are not
-            return Prior("StudentT", nu=4, sigma=1.5 * scale)
+        if self.link == "identity":  # as for a log odds ratio, which may be large where most others are not
+            placed: dict[str, Any] = {"mu": centre} if centre else {}
+            return Prior("StudentT", nu=4, sigma=1.5 * scale, **placed)
         return (
-            Prior("Normal", mu=centre, sigma=2)
+            Prior("Normal", mu=centre, sigma=2 * scale)
             if self.link == "log"
             else Prior("Logistic", mu=centre, s=scale)
         )
@@ -70,6 +69,7 @@ class Predictor:
     formula: Formula
     members: tuple[str, ...]  # the species in that key, the affected one first
     part: str = ""
+    source: str = ""  # whose visits it is for, where the survey has several
     prior_scale: float = 1.0
     prior_centre: float = 0.0
 
@@ -144,3 +144,13 @@ def only_with(owner: Described, process: str, flag: str, *values: str) -> None:
         object.__setattr__(owner, process, "~ 1" if given is None else given)
     elif given is not None:
         raise InputError(f"{process} needs {flag}={' or '.join(map(repr, values))}.")
+
+
+def label_of(source: str, name: str) -> str:
+    return f"{source}.{name}" if source else name
+
+
+def title_of(label: str, ending: str = "") -> str:
+    """Such as "False positive (lists)"."""
+    source, _, name = label.rpartition(".")
+    return name.replace("_", " ").capitalize() + ending + f" ({source})" * bool(source)

@@ -18,6 +18,7 @@ from occzoo.readers.tables import retype
 from occzoo.readers.times import as_dates
 from occzoo.readers.visit_matrices import as_long
 from occzoo.survey import cells
+from occzoo.survey.covariates import column_at, is_served
 from occzoo.survey.names import ID_ROLES, MEASURES
 from occzoo.survey.plan import Plan, arrange
 from occzoo.survey.pooling import date_column
@@ -101,16 +102,30 @@ def _join(plan: Plan, recorded: np.ndarray, purpose: str, name: str, table: Tabl
             f"{listing(special)} in {side.name} would change the meaning of y. Give it to read_survey, "
             "or rename it if it is an ordinary covariate."
         )
-    if taken := [name for name in names if name in (*plan.covariate_names, *plan.id_names)]:
+    require_rows(replace(side, ids=side.ids.drop_duplicates()), needed, "which was surveyed")
+    side, extra = side.within(grid)
+    new = cells.take_rows(side.values, side.rows_for(grid))
+    known = [name for name in names if name in (*plan.covariate_names, *plan.id_names)]
+    if taken := [name for name in known if not _fills_gaps(plan, home, name, new[name])]:
         remedy = ', or name it, as in visits={"wind": table}' * (purpose == "visits")
         raise InputError(
             f"The survey already has {listing(taken)}. Rename or remove it in {side.name}{remedy}."
         )
-    require_rows(replace(side, ids=side.ids.drop_duplicates()), needed, "which was surveyed")
-    side, extra = side.within(grid)
-    joined = pd.concat([plan.tables[home], cells.take_rows(side.values, side.rows_for(grid))], axis="columns")
+    plan = plan.with_tables(
+        **{own: table.drop(columns=known, errors="ignore") for own, table in plan.tables.items()}
+    )
     notes = (*plan.notes, *side.notes, *unmatched(extra, side.name))
-    return replace(plan.with_tables(**{home: joined}), notes=notes)
+    return replace(
+        plan.with_tables(**{home: pd.concat([plan.tables[home], new], axis="columns")}), notes=notes
+    )
+
+
+def _fills_gaps(plan: Plan, home: str, name: str, new: pd.Series) -> bool:
+    """Whether a table of sites has every value that the survey has, and more, as after combining sources."""
+    if home != "site" or not is_served(plan, home, name, None):
+        return False
+    old = column_at(plan, home, name)
+    return old.count() < new.count() and cells.as_text(old).dropna().equals(cells.as_text(new)[old.notna()])
 
 
 def _visit_side(plan: Plan, name: str, table: Table, roles: Roles) -> tuple[str, Side, pd.DataFrame]:

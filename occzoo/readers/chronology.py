@@ -10,7 +10,7 @@ import pandas as pd
 from occzoo.errors import InputError, listing
 from occzoo.readers.times import as_dates, parse_dates, refuse_broken_dates
 from occzoo.survey import cells
-from occzoo.survey.ordering import in_use, refuse_twins, whole_numbers, with_gaps
+from occzoo.survey.ordering import as_ranges, in_use, refuse_twins, whole_numbers, with_gaps
 
 _GROUPED_YEAR = re.compile(r"^(1(?=.9)|2(?=.0))[,. \u202f]([0-9]{3})$")
 _YEAR_MONTH = re.compile(r"[0-9]{4}-(?:0[1-9]|1[0-2])")
@@ -115,6 +115,8 @@ def number_visits(
     codes = pd.Index(labels).get_indexer(text)
     if (numbers := whole_numbers(labels)) is not None:
         return np.array(numbers)[codes], None
+    if ranges := as_ranges(labels):
+        return np.argsort(np.argsort([low for low, _ in ranges]))[codes] + 1, text
     if (dates := as_dates(text, dayfirst, "the visits")) is not None:
         # Sites are visited on different days, so each counts its own visits.
         groups = [ids[role] for role in ("site", "season", "unit") if role in ids]

@@ -16,6 +16,7 @@ class SurveyKeywords(TypedDict, total=False):
     effort: Source | Literal[False] | None
     trials: str | Literal[False] | None
     limit: str | None
+    validated: str | None
     traits: Source | None
     season_order: Sequence[Any] | str | None
     full_effort: float | None

@@ -9,12 +9,21 @@ import pandas as pd
 from occzoo.errors import InputError, listing, suggestion
 from occzoo.readers.blocks import Block, block_of, find_blocks, refuse_strays, stem_key
 from occzoo.readers.headers import ROW_NAME
-from occzoo.readers.roles import Roles, read_amounts, read_ids, read_response, role_note, row_names_as
+from occzoo.readers.roles import (
+    VERDICTS,
+    Roles,
+    read_amounts,
+    read_ids,
+    read_response,
+    role_note,
+    row_names_as,
+)
 from occzoo.readers.sources import Table
 from occzoo.readers.tables import retype
 from occzoo.readers.wide_seasons import in_time_order, seasons_of_columns
 from occzoo.survey.cells import take_rows
 from occzoo.survey.names import ID_ROLES, MEASURES, set_aside
+from occzoo.survey.ordering import as_ranges
 
 
 @dataclass(frozen=True)
@@ -184,8 +193,14 @@ def read_covariates(
     for name, column in sources.items():
         if name in measures:
             role = measures[name]
-            remedy = "" if role == "limit" else f" If it is an ordinary covariate, pass {role}=False."
-            columns[role] = read_amounts(table, column, ids, remedy)
+            remedy = (
+                ""
+                if role in ("limit", "validated")
+                else f" If it is an ordinary covariate, pass {role}=False."
+            )
+            columns[role] = read_amounts(
+                table, column, ids, remedy, words=VERDICTS if role == "validated" else {}
+            )
         else:
             columns[set_aside(name) if name in measures.values() else name] = table.frame[column].array
     return pd.DataFrame(columns, index=ids.index), frozenset(measures.values())
@@ -231,6 +246,8 @@ def _from_wide(
         measures |= varying[0][1]
     long_ids = take_rows(ids, rows).assign(visit=pd.Series(visits).repeat(len(ids)).to_numpy())
     fullest = max(responses.values(), key=lambda block: len(block.columns)).columns
+    if as_ranges(fullest.values()):  # such as distance bins, which a model holds against its own
+        covariates["visit_label"] = long_ids["visit"].map(fullest).astype("str")
     if seasons := seasons_of_columns(
         [fullest.get(v, str(v)) for v in visits], table.seasons, roles, table.name
     ):

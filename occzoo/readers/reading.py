@@ -197,7 +197,8 @@ def _with_visit_labels(
     if roles.visit is not None and roles.visit.casefold() != "visit" and not records.wide:
         own = labels if labels is not None else records.ids["visit"]
         is_number = labels is None and cells.decimal_marks(own.unique().tolist())
-        return records.covariates.assign(**{roles.visit: numbers if is_number else own})
+        kept = {"visit_label": labels} if labels is not None and labels.dtype == "str" else {}
+        return records.covariates.assign(**kept | {roles.visit: numbers if is_number else own})
     if labels is None:
         return records.covariates
     name = "date" if labels.dtype.kind == "M" and "date" not in records.covariates else "visit_label"

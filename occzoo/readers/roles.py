@@ -21,6 +21,8 @@ from occzoo.survey.names import ID_ROLES, MEASURES, describe, set_aside
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt", *workbooks.SUFFIXES, *R_SUFFIXES, *COMPRESSIONS)
 _SESSION = r"^(.+)__SESS_(.+?)(__CAM_.+)?$"
+VERDICTS = {"yes": "1", "y": "1", "true": "1", "no": "0", "n": "0", "false": "0"}
+_LEAST_SCORE = -98
 _PRESENT = ("x", "tmtt")  # present but not counted; too many to tally
 
 
@@ -35,6 +37,7 @@ class Roles:
     effort: Source | Table | Literal[False] | None = None
     trials: str | Literal[False] | None = None
     limit: str | None = None
+    validated: str | None = None
     traits: Source | None = None
     season_order: Sequence[Any] | None = None
     full_effort: float | None = None
@@ -70,7 +73,7 @@ class Roles:
             return role  # made of the stated columns
         named = [getattr(self, other) for other in (*ID_ROLES, "y", *MEASURES)]
         taken = {name.casefold() for name in named if isinstance(name, str)}
-        return None if stated is not None or role in taken or role in ("unit", "limit") else role
+        return None if stated is not None or role in taken or role in ("unit", "limit", "validated") else role
 
     @property
     def texts(self) -> list[str]:
@@ -250,23 +253,34 @@ def role_note(table: Table, layout: str, parts: Mapping[str, object]) -> str:
     return f"{table.name}: {layout}; {'; '.join(f'{role} = {part}' for role, part in parts.items())}."
 
 
-def read_amounts(table: Table, column: str, ids: pd.DataFrame, remedy: str = "") -> pd.Series:
-    """A column of finite numbers that are not negative, or missing."""
+def read_amounts(
+    table: Table,
+    column: str,
+    ids: pd.DataFrame,
+    remedy: str = "",
+    scores: bool = False,
+    words: Mapping[str, str] = {},
+) -> pd.Series:
+    """A column of finite numbers, or missing. None is negative, unless they may be `scores` and are not all whole."""
     given = table.frame[column].reset_index(drop=True)
     if given.dtype.kind in "biuf":
         numbers, present = given.astype("float64"), given.notna()
     else:
         text = cells.as_text(given)
         present = text.notna() & ~text.str.lower().isin(cells.MISSING_AMONG_NUMBERS)
-        numbers = cells.as_numbers(text.str.lower().replace({"true": "1", "false": "0"})).astype("float64")
+        numbers = cells.as_numbers(text.str.lower().replace({"true": "1", "false": "0", **words})).astype(
+            "float64"
+        )
         if (row := cells.spoiled_number(text.where(present))) is not None and np.isnan(numbers[row]):
             present &= present.index == row  # Point at the typo, not at a decimal comma beside it.
-    faulty = (present & ~(np.isfinite(numbers) & (numbers >= 0))).to_numpy()
+    # Among detections or counts, a negative number is a code for a missing one. So is -99 or -999 among scores.
+    least = _LEAST_SCORE if scores and (numbers[numbers < 0] % 1 > 0).any() else 0
+    faulty = (present & ~(np.isfinite(numbers) & (numbers >= least))).to_numpy()
     if faulty.any():
         row = int(faulty.argmax())
         raise InputError(
             f"In {table.where(row)} ({describe(ids, row)}), column {column!r} holds "
-            f"{cells.label(given[row])!r}. Write a number that is 0 or more, or NA.{remedy}"
+            f"{cells.label(given[row])!r}. Write a number that is {least} or more, or NA.{remedy}"
         )
     return numbers
 
@@ -278,4 +292,5 @@ def read_response(table: Table, column: str, ids: pd.DataFrame) -> np.ndarray:
     if np.any(uncounted):
         table = replace(table, frame=given.astype("str").mask(uncounted).to_frame())
     remedy = " NA means not surveyed: for a species that was present but not counted, write X."
-    return np.where(uncounted, np.inf, read_amounts(table, column, ids, remedy))
+    remedy += " If these are a classifier's scores, add a constant to them all."
+    return np.where(uncounted, np.inf, read_amounts(table, column, ids, remedy, scores=True))

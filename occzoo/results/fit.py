@@ -82,6 +82,7 @@ class Fit:
         groups: Groups = "keep",
         seed: int = 0,
         progressbar: bool = True,
+        source: str | None = None,
     ) -> Any:
         """A quantity with its 95% interval at each row of `newdata`, or else of the survey.
 
@@ -89,13 +90,14 @@ class Fit:
         or False. `scale="link"` gives a process's linear predictor, or the sum of some `terms` of it.
         `groups` says whether to "keep" or "drop" group effects, or to draw a "new" level, with `seed`.
         The result is a tidy DataFrame that starts with the new data's own columns; for an xarray grid, a
-        Dataset; with `draws=True`, every draw. A quantity of one visit states the `full_effort` that it is for.
+        Dataset; with `draws=True`, every draw. A quantity of one visit states the `full_effort` that it is for,
+        and takes the `source` of that visit where there are several.
         """
         own = self._posterior
-        found = find_quantity(own.bound, quantity, species, given, scale)
+        found = find_quantity(own.bound, quantity, species, given, scale, source)
         predictions = Predictions(own.bound, own.draws.values, found, terms, groups, seed)
         rows = predictions.rows(newdata)
-        outside = np.empty(0) if newdata is None else rows.outside(own.covariates)
+        outside = np.empty(0) if newdata is None else rows.outside(own.covariates(found.source))
         if draws:
             return predictions.draws(rows).rename(quantity)
         statistics = predictions.statistics(rows, progressbar)
@@ -128,6 +130,12 @@ class Fit:
     def state_probabilities(self) -> pd.DataFrame:
         """For one species: P(state, given the site's own records), with a column for each state."""
         return state_probabilities(self._posterior.bound, self._posterior.working)
+
+    def recordings(self, source: str | None = None) -> pd.DataFrame:
+        """Under `Scores`: each recording's `probability` of holding the species, and its site's `presence`."""
+        from occzoo.results.recordings import recording_table
+
+        return recording_table(self._posterior, source)
 
     def trajectory(
         self,
@@ -210,14 +218,16 @@ class Fit:
         executor: Any = None,
         store: str | Path | None = None,
         progressbar: bool = True,
+        source: str | None = None,
     ) -> Any:
         """K-fold cross-validation, for `oz.compare`.
 
-        Folds are random sites, whole `groups` (a site column), or spatial `blocks` (two coordinate columns).
+        Folds are random sites, whole `groups` (a site column), or spatial `blocks` (two coordinate columns). With a
+        `source`, only its records at the held-out sites are scored, as in a fit to that source alone.
         """
         from occzoo.criticism.kfold import kfold
 
-        return kfold(self._posterior, k, seed, groups, blocks, Batch(executor, store, progressbar))
+        return kfold(self._posterior, k, seed, groups, blocks, source, Batch(executor, store, progressbar))
 
     def forecast_score(self, seasons: int = 1, executor: Any = None, store: str | Path | None = None) -> Any:
         """The density of the last seasons' records under a refit without them, for `oz.compare`."""
@@ -316,6 +326,20 @@ class Fit:
         from occzoo.display.trajectories import plot_trajectory
 
         return plot_trajectory(self, measure, species, forecast, future, ax)
+
+    def plot_scores(self, species: str | None = None, source: str | None = None, ax: Any = None) -> "Figure":
+        """Under `Scores`: the fitted scores of recordings with and without the species, over the survey's own."""
+        from occzoo.display.observations import plot_scores
+
+        return plot_scores(self._posterior, species, source, ax)
+
+    def plot_detection_function(
+        self, species: str | None = None, source: str | None = None, ax: Any = None
+    ) -> "Figure":
+        """Under `Distances`: the chance of seeing an animal at each distance, over the counts in each bin."""
+        from occzoo.display.observations import plot_detection_function
+
+        return plot_detection_function(self._posterior, species, source, ax)
 
     def plot_map(
         self,

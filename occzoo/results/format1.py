@@ -57,7 +57,9 @@ def draws(posterior: xr.Dataset, parameters: Parameters) -> np.ndarray:
 
 
 def _defaults(model: Model, survey: Survey, designs: dict[Key, Design]) -> Defaults:
-    predictors = {p.key: p for component in components_of(model, survey) for p in component.predictors}
+    predictors = {
+        p.key: p for component in components_of(model, survey, {"": survey}) for p in component.predictors
+    }
     links = {predictor.process: predictor.kind.link for predictor in predictors.values()}
     priors: dict[int, Prior] = {}
     intercepts, start = {}, 0

@@ -13,7 +13,7 @@ from occzoo.results.summaries import STATISTICS, describe
 
 
 def interaction_profile(posterior: Posterior, process: str, at: Mapping[str, Any]) -> Profile:
-    bound, covariates = posterior.bound, posterior.covariates
+    bound, covariates = posterior.bound, posterior.covariates()
     known = {p.process for p in bound.predictors.values() if len(p.members) > 1}
     if process not in known:
         raise InputError(

@@ -70,9 +70,13 @@ class Posterior:
         return self.summarise(np.flatnonzero(self.bound.parameters.shown))
 
     @cached_property
-    def covariates(self) -> dict[str, Covariate]:
-        """The fitted values of each column that a formula uses."""
-        return fitted_covariates(self.bound)
+    def _covariates(self) -> dict[str, dict[str, Covariate]]:
+        return {source: fitted_covariates(self.bound, source) for source in self.bound.layout.views}
+
+    def covariates(self, source: str = "") -> dict[str, Covariate]:
+        """The fitted values of each column that a formula uses; where sources share a name, this one's."""
+        anywhere = {name: each for own in self._covariates.values() for name, each in own.items()}
+        return anywhere | self._covariates[source]
 
     @cached_property
     def warnings(self) -> list[str]:
@@ -90,15 +94,16 @@ class Posterior:
         bound = self.bound
         if not bound.parameters.is_coefficient.all():
             raise InputError("This fit has terms of your own. Use the PyMC model that you built them into.")
-        if isinstance(survey, Survey) and (survey.species, survey.full_effort) != (
-            self.survey.species,
-            self.survey.full_effort,
-        ):
+        if isinstance(survey, Survey) and survey.species != self.survey.species:
             raise InputError(
-                f"The survey must have the fit's species, {listing(self.survey.species)}, and its full effort, "
-                f"{self.survey.full_effort}. Use survey.select(species=), and read it with full_effort=."
+                f"The survey must have the fit's species, {listing(self.survey.species)}. Use survey.select(species=)."
             )
         other = BoundModel(self.model, survey, bound.designs, bound.parameters.defaults)
+        for source, effort in bound.layout.full_efforts.items():
+            if other.layout.full_efforts[source] != effort:
+                raise InputError(
+                    f"{source or 'The survey'} must have the fit's full effort, {effort}. Read it with full_effort=."
+                )
         for predictor in other.predictors.values():
             layout = other.layout
             with layout.explaining(predictor):  # which names any level that the fit lacks

@@ -19,7 +19,7 @@ from occzoo.model.structure import Quantity, Request
 from occzoo.predictors.expressions import BadRow, level_text
 from occzoo.predictors.keys import check_species
 from occzoo.predictors.priors import same_term
-from occzoo.predictors.processes import Predictor
+from occzoo.predictors.processes import Predictor, label_of
 from occzoo.progress import progress
 from occzoo.results.efforts import at_full_effort
 from occzoo.results.rows import NewData, Rows, new_rows, survey_rows
@@ -59,8 +59,28 @@ def quantity_names(bound: BoundModel) -> list[str]:
     return list(dict.fromkeys([*(process for process, _ in bound.predictors), *quantities_of(bound)]))
 
 
-def find_quantity(bound: BoundModel, name: str, species: Species, given: Given, scale: str) -> Quantity:
+def full_label(bound: BoundModel, name: str, source: str | None = None) -> str:
+    """A process's or quantity's label, which names its source. Where only one source has it, that may go unsaid."""
+    known = {*bound.processes, *quantities_of(bound)}
+    having = [each for each in bound.survey.sources if label_of(each, name) in known]
+    if source is not None:
+        bound.survey.visits_of(source)
+        if name in known and source not in having:
+            raise InputError(f"{name!r} is not one source's own. Leave out source=.")
+        return label_of(source, name)
+    if name not in known and len(having) > 1:
+        raise InputError(
+            f"{name!r} differs between the sources {listing(having)}. Say which, as in source={having[0]!r}, or "
+            f"ask for {label_of(having[0], name)!r}."
+        )
+    return name if name in known or not having else label_of(having[0], name)
+
+
+def find_quantity(
+    bound: BoundModel, name: str, species: Species, given: Given, scale: str, source: str | None = None
+) -> Quantity:
     processes, quantities, all_species = bound.processes, quantities_of(bound), bound.survey.species
+    name = full_label(bound, name, source)
     if name not in processes and name not in quantities:
         raise InputError(
             f"{type(bound.model).__name__} has no quantity {name!r}. {suggestion(name, quantity_names(bound))}"
@@ -139,7 +159,7 @@ class Predictions:
 
     def _rows(self, newdata: NewData) -> Rows:
         if isinstance(newdata, Survey):
-            return survey_rows(newdata, self.covariates())
+            return survey_rows(newdata, self.covariates(), self.quantity.source)
         if newdata is not None:
             fitted = (
                 self.bound.layout.frame(each).select_dtypes(["str", "object", "category"])
@@ -148,7 +168,7 @@ class Predictions:
             return new_rows(
                 newdata, self.bound.survey, self.covariates(), [name for frame in fitted for name in frame]
             )
-        rows = survey_rows(self.bound.survey, self.covariates())
+        rows = survey_rows(self.bound.survey, self.covariates(), self.quantity.source)
         for predictor in self.predictors.values():  # a level found only at unsurveyed sites has no estimate
             frame, columns = rows.frames[predictor.owner], self.bound.layout.columns(predictor)
             if set(columns) <= set(frame):
@@ -217,7 +237,7 @@ class Predictions:
 
     def _effort(self) -> dict[str, float]:
         """The effort that a quantity of one visit is for, unless it is ignored or is a covariate."""
-        full = self.bound.survey.full_effort
+        full = self.bound.layout.views[self.quantity.source].full_effort
         scaled = any(at_full_effort(self.bound, self.predictors.values()).values())
         return {"full_effort": full} if full and scaled else {}
 

@@ -28,7 +28,11 @@ class Profile:
     """
 
     def __init__(self, posterior: Posterior, quantity: Quantity, stated: pd.DataFrame) -> None:
-        bound, values, covariates = posterior.bound, posterior.draws.values, posterior.covariates
+        bound, values, covariates = (
+            posterior.bound,
+            posterior.draws.values,
+            posterior.covariates(quantity.source),
+        )
         self.quantity, self._n_rows = quantity, len(stated)
         self.dropped = _groups_to_drop(bound, quantity, list(stated))
         groups = dict.fromkeys(self.dropped, "drop")
@@ -45,7 +49,7 @@ class Profile:
             own = {
                 owner: [name for name in columns if name in self.averaged] for owner, columns in needs.items()
             }
-            places = _surveyed(bound, survey_rows(bound.survey, own))
+            places = _surveyed(bound, survey_rows(bound.survey, own, quantity.source))
             room = _CELLS // (len(stated) * max(quantity.width, len(quantity.predictors)))
             self._places = _spread_out(places, max(room // _FEWEST_DRAWS, _FEWEST_SITES))
             self.n_places, self.n_surveyed = len(self._places.ids), len(places.ids)

@@ -56,13 +56,15 @@ class Rows:
         return beyond
 
 
-def survey_rows(survey: Survey, needs: Needs) -> Rows:
-    """The coarsest rows at which every covariate has one value."""
+def survey_rows(survey: Survey, needs: Needs, source: str = "") -> Rows:
+    """The coarsest rows at which every covariate has one value. Of the visits, only a `source`'s own."""
+    survey = survey.seen_by(source) if source in survey.sources else survey
     wanted = [(name, who) for who, columns in needs.items() for name in columns]
     level = next((at for at in ID_COLUMNS[:-1] if all(survey.serves(at, *each) for each in wanted)), "visit")
     ids = level_ids(survey, level)
     none = np.zeros(len(ids), dtype=bool)
-    return Rows.of(ids, {who: survey.covariates(level, columns, who, none) for who, columns in needs.items()})
+    rows = Rows.of(ids, {who: survey.covariates(level, columns, who, none) for who, columns in needs.items()})
+    return rows.subset(survey.visits_of(source)) if level == "visit" and source in survey.sources else rows
 
 
 def new_rows(newdata: Any, survey: Survey, needs: Needs, texts: Sequence[str]) -> Rows:

@@ -58,7 +58,7 @@ def _fingerprint(posterior: Posterior) -> float | None:
     """Where the file only names a part: the log-likelihood of one draw, by which a change in that part shows."""
     bound = posterior.bound
     terms = [term for design in bound.designs.values() for term in design.terms]
-    if not any(is_outside(type(part)) for part in (bound.model, bound.observation, *terms)):
+    if not any(is_outside(type(part)) for part in (bound.model, *bound.observations.values(), *terms)):
         return None
     return float(sum(block.sum() for _, block in bound.likelihood.by_site(posterior.working[:1])))
 

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from occzoo.model.binding import BoundModel
+from occzoo.predictors.offsets import Offset
 from occzoo.predictors.processes import Predictor
 
 
@@ -15,6 +16,7 @@ from occzoo.predictors.processes import Predictor
 class Covariate:
     values: pd.Series  # at the rows that bear on the likelihood
     levels: list[Any] | None  # the reference level first; None for a continuous covariate
+    is_offset: bool = False  # alone, so that its effect is known at any value
 
     @property
     def typical(self) -> Any:
@@ -22,22 +24,30 @@ class Covariate:
 
     def outside(self, values: pd.Series) -> np.ndarray:
         """Which new values lie beyond the fitted range."""
-        if self.levels or values.dtype.kind not in "iuf" or self.values.dtype.kind not in "iuf":
+        if (
+            self.levels
+            or self.is_offset
+            or values.dtype.kind not in "iuf"
+            or self.values.dtype.kind not in "iuf"
+        ):
             return np.zeros(len(values), dtype=bool)
         low, high, new = self.values.min(), self.values.max(), values.to_numpy(float, na_value=np.nan)
         return np.asarray(np.maximum(low - new, new - high) > 1e-9 * (high - low))
 
 
-def fitted_covariates(bound: BoundModel) -> dict[str, Covariate]:
+def fitted_covariates(bound: BoundModel, source: str) -> dict[str, Covariate]:
+    """Those of the state's predictors and of one source's, whose covariates may share names with another's."""
     found: dict[str, Covariate] = {}
-    for key, predictor in bound.predictors.items():
+    for key, predictor in (item for item in bound.predictors.items() if item[1].source in ("", source)):
         frame = bound.layout.frame(predictor)[bound.layout.used(predictor)]
         levels = bound.designs[key].column_levels(frame)
+        terms = (term for term in bound.evaluator.terms(predictor) if not isinstance(term, Offset))
+        estimated = {name for term in terms for names in term.inputs().values() for name in names}
         for name, values in frame.items():
             if not pd.api.types.is_datetime64_any_dtype(values) and values.dtype.kind not in "iuf":
                 levels.setdefault(name, list(values.drop_duplicates().sort_values()))
-            if name not in found or (name in levels and not found[name].levels):
-                found[name] = Covariate(values, levels.get(name))
+            if name not in found or found[name].is_offset or (name in levels and not found[name].levels):
+                found[name] = Covariate(values, levels.get(name), name not in estimated)
     return found
 
 

@@ -6,10 +6,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from occzoo.errors import InputError
 from occzoo.model.simulation import Truth
 from occzoo.readers import design
 from occzoo.seeds import generator
+from occzoo.simulators.folders import empty_folder, require_whole
 from occzoo.zoo.cooccurrence import Cooccurrence
 
 _SPECIES = ["Canis latrans", "Vulpes vulpes"]
@@ -21,11 +21,8 @@ _FIRST_DAY, _DAYS = pd.Timestamp("2024-05-01", tz="UTC"), 42
 
 def simulate_camera_export(folder: str | Path, sites: int = 100, seed: int | None = None) -> Truth:
     """Write photos of coyotes and foxes into a new folder, and return the truth behind them."""
-    folder, rng = Path(folder), generator(seed, "camera export")
-    if folder.exists() and any(folder.iterdir()):
-        raise InputError(f"{folder} is not empty. Name a new folder.")
-    if isinstance(sites, bool) or not isinstance(sites, int | np.integer) or sites < MIN_SITES:
-        raise InputError(f"sites= takes a whole number of at least {MIN_SITES}, not {sites!r:.60}.")
+    folder, rng = empty_folder(folder), generator(seed, "camera export")
+    require_whole(sites=(sites, MIN_SITES))
     # A small study may miss a species, and its export would then lack what the truth describes.
     deployments, photos, truth = _study(sites, rng)
     while not set(_SPECIES) <= set(photos["scientificName"]):

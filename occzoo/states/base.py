@@ -48,8 +48,8 @@ class State:
         """A row for each row of the table: every species' value in that state."""
         return np.reshape(self.values, (len(self.values), -1))
 
-    def visible(self, states: np.ndarray) -> np.ndarray:
-        """What an observation sees of these states."""
+    def visible(self, states: np.ndarray, kinds: Sequence[str]) -> np.ndarray:
+        """What an observation sees of these states, if it can see these kinds."""
         return states
 
     def opening(self) -> tuple["State", int | None]:

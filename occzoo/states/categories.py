@@ -1,6 +1,7 @@
 """Several occupied states, such as present and breeding."""
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -29,6 +30,9 @@ class Categories(State):
         occupied, higher = eta
         within = (pt.log_sigmoid(occupied) + pt.log_sigmoid(sign * higher) for sign in (-1, 1))
         return pt.stack([pt.log_sigmoid(-occupied), *within])
+
+    def visible(self, states: np.ndarray, kinds: Sequence[str]) -> np.ndarray:
+        return states if "class" in kinds else 1 * (states > 0)
 
     def kernel(self, eta: Scratch, d_eta: Scratch, table: Scratch, log_likelihood: Scratch) -> Step:
         work = Scratch(*table.shape), Scratch(4, table.shape[1]), Scratch(table.shape[1])

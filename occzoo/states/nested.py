@@ -1,5 +1,6 @@
 """Presence at a site, and availability in each of its sub-units."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -44,7 +45,7 @@ class Nested(State):
         available = rng.random(present.shape) < expit(eta[1])
         return (present * np.where(available, AVAILABLE, UNAVAILABLE))[..., None]
 
-    def visible(self, states: np.ndarray) -> np.ndarray:
+    def visible(self, states: np.ndarray, kinds: Sequence[str]) -> np.ndarray:
         return 1 * (states == AVAILABLE)
 
     def opening(self) -> tuple[State, int]:

@@ -11,16 +11,19 @@ from occzoo.errors import InputError, listing
 from occzoo.survey import cells
 from occzoo.survey.covariates import column_at
 from occzoo.survey.effort import usual
-from occzoo.survey.names import MEASURES, UNCOUNTED, describe
+from occzoo.survey.names import MEASURES, SOURCE, UNCOUNTED, describe, set_aside
 from occzoo.survey.ordering import order_species, order_units, refuse_twins, whole_numbers, with_gaps
 from occzoo.survey.plan import LEVELS, Plan, arrange, check_size, pairs
+from occzoo.survey.sources import require_single
 from occzoo.survey.survey import Survey
 
-_BY = ("season", "species", "site")
+_BY = ("source", "season", "species", "site")
 
 
 def combine(surveys: Mapping[Any, Survey], by: str) -> Survey:
-    """Stack a dict of surveys by "season", "species" or "site". Sites match by id.
+    """Stack a dict of surveys by "source", "season", "species" or "site". Sites match by id.
+
+    Each source keeps its own kind of y, its effort and its visits, and need not cover every site, season or species.
 
     A key names the season, or the species, of a survey that has only one. Seasons that are not numbers keep
     the dict's order. Site covariates must agree; what a survey lacks is missing there.
@@ -38,11 +41,19 @@ def combine(surveys: Mapping[Any, Survey], by: str) -> Survey:
     plans = {cells.label(key): _named(survey._plan, cells.label(key), by) for key, survey in surveys.items()}
     if len(plans) < len(surveys) or "" in plans:
         raise InputError(f"Each survey needs a key of its own, but they are {listing(surveys)}.")
-    _require_alike(plans, [survey.has_records for survey in surveys.values()])
-    _require_apart(plans, by)
+    for plan in plans.values():
+        require_single(plan, f"Combining by {by}")
+    _require_alike(plans, [survey.has_records for survey in surveys.values()], by)
+    if by == "source":
+        unlike = _of_several_types(plans.values())
+        plans = {name: _as_source(plan, name, list(plans), unlike) for name, plan in plans.items()}
+    else:
+        _require_apart(plans, by)
     whole = _outline(plans, by)
     keys = [_keys_in(whole, plan) for plan in plans.values()]
-    distinct, rows = np.unique(np.vstack(keys), axis=0, return_inverse=True)
+    owner = np.repeat(np.arange(len(keys)) * (by == "source"), [len(each) for each in keys])
+    distinct, rows = np.unique(np.column_stack([np.vstack(keys), owner]), axis=0, return_inverse=True)
+    distinct = distinct[:, :-1]
     check_size(len(distinct) * len(whole.species), "Visits and species")
     whole = replace(whole, keys=distinct, n_visits=len(distinct))
     ends = np.cumsum([len(each) for each in keys])[:-1]
@@ -54,7 +65,11 @@ def combine(surveys: Mapping[Any, Survey], by: str) -> Survey:
     for survey, own in zip(surveys.values(), places.values(), strict=True):
         y[own["record"][: survey.y.size]] = survey.y.ravel()
     plan, y = arrange(replace(whole, tables=_tables(whole, plans, places)), y.reshape(len(distinct), -1))
-    if len(efforts := {each.full_effort for each in plans.values()}) > 1:
+    if by == "source":
+        plan = replace(
+            plan, full_effort=None, sources={name: each.full_effort for name, each in plans.items()}
+        )
+    elif len(efforts := {each.full_effort for each in plans.values()}) > 1:
         amounts = np.column_stack([column_at(plan, "visit", "effort", name) for name in plan.species])
         plan = replace(plan, full_effort=usual(amounts[~np.isnan(y + amounts)]))
         note = f"Of the full efforts {listing(sorted(filter(None, efforts)))}, the whole has {plan.full_effort:g}."
@@ -68,14 +83,44 @@ def _named(plan: Plan, key: str, by: str) -> Plan:
     return replace(plan, species=(key,)) if by == "species" and len(plan.species) == 1 else plan
 
 
-def _require_alike(plans: Mapping[str, Plan], have_records: Sequence[bool]) -> None:
+def _of_several_types(plans: Iterable[Plan]) -> set[str]:
+    """The covariates of visits that could not share a column and stay as they are."""
+    types: dict[str, set[Any]] = {}
+    for name, values in (
+        item for plan in plans for home in ("visit", "record") for item in plan.tables[home].items()
+    ):
+        levels = tuple(values.cat.categories) if isinstance(values.dtype, pd.CategoricalDtype) else None
+        types.setdefault(name, set()).add((values.dtype.kind in "iuf" or values.dtype.kind, levels))
+    return {name for name, found in types.items() if len(found) > 1} - {*MEASURES, UNCOUNTED}
+
+
+def _as_source(plan: Plan, name: str, names: list[str], unlike: set[str]) -> Plan:
+    """With the column that marks its visits. The effort, trials and limit of a whole site become its visits'."""
+    if set(name) & set("/.*"):
+        raise InputError(f"Rename the source {name!r}: in labels and keys, '.', '/' and '*' have a meaning.")
+    tables = {home: table.rename(columns={SOURCE: set_aside(SOURCE)}) for home, table in plan.tables.items()}
+    for home, column in (
+        (home, column) for home in LEVELS[:3] for column in MEASURES if column in tables[home]
+    ):
+        tables["visit"][column], tables[home] = _at(plan, column, "visit"), tables[home].drop(columns=column)
+    for home in ("visit", "record"):
+        tables[home] = tables[home].rename(columns={column: f"{name}.{column}" for column in unlike})
+    tables["visit"][SOURCE] = pd.Categorical([name] * len(plan.keys), names)
+    return plan.with_tables(**tables)
+
+
+def _require_alike(plans: Mapping[str, Plan], have_records: Sequence[bool], by: str) -> None:
     features = {
         "records": have_records,
         "seasons": [bool(plan.seasons) for plan in plans.values()],
         "sub-units": [bool(plan.units) for plan in plans.values()],
         "named species": [plan.species != ("",) for plan in plans.values()],
-        "effort": [plan.full_effort is not None for plan in plans.values()],
-    } | {name: [name in plan.covariate_names for plan in plans.values()] for name in MEASURES[1:]}
+    }
+    if by != "source":
+        features["effort"] = [plan.full_effort is not None for plan in plans.values()]
+        features |= {
+            name: [name in plan.covariate_names for plan in plans.values()] for name in ("trials", "limit")
+        }
     for what, found in features.items():
         if len(set(found)) > 1:
             one, other = (list(plans)[list(found).index(side)] for side in (True, False))
@@ -118,13 +163,7 @@ def _outline(plans: Mapping[str, Plan], by: str) -> Plan:
             raise InputError(
                 f"One survey has the site {twin!r} and another {site!r}. Ids are text: spell them alike."
             )
-    is_ordered = all(plan.seasons_ordered for plan in each)
-    if (numbers := whole_numbers(seasons)) and set(seasons) <= set(numbered := with_gaps(sorted(numbers))):
-        seasons = list(numbered)
-    elif by != "season":
-        seasons = _union(sorted((plan.seasons for plan in each), key=len, reverse=True))
-        is_ordered &= all(list(plan.seasons) == [s for s in seasons if s in plan.seasons] for plan in each)
-        is_ordered &= len(seasons) == max(len(plan.seasons) for plan in each)
+    seasons, is_ordered = _in_time(plans, seasons, by)
     if len({plan.species for plan in each}) > 1:
         species = list(order_species(pd.Series(species, dtype="str")))
     if len({plan.units for plan in each}) > 1:
@@ -151,6 +190,27 @@ def _outline(plans: Mapping[str, Plan], by: str) -> Plan:
         excluded=pd.concat(excluded, ignore_index=True) if excluded else pd.DataFrame(),
         inputs=frozenset().union(*(plan.inputs for plan in each)),
     )
+
+
+def _in_time(plans: Mapping[str, Plan], seasons: list[str], by: str) -> tuple[list[str], bool]:
+    """The seasons, and whether their order is known. Numbers count up, unless a survey has its own order for them."""
+    each, is_ordered = list(plans.values()), all(plan.seasons_ordered for plan in plans.values())
+    stated = [name for name, plan in plans.items() if (np.diff(whole_numbers(plan.seasons) or []) != 1).any()]
+    numbers = None if stated else whole_numbers(seasons)
+    if numbers and set(seasons) <= set(numbered := with_gaps(sorted(numbers))):
+        return list(numbered), is_ordered
+    if by == "season":
+        return seasons, is_ordered
+    seasons = _union(sorted((plan.seasons for plan in each), key=len, reverse=True))
+    for name in (
+        name for name in stated if (np.diff([seasons.index(s) for s in plans[name].seasons]) != 1).any()
+    ):
+        raise InputError(
+            f"In {name!r} the seasons run {listing(plans[name].seasons)}, but in another survey they run "
+            f"{listing(seasons)}. Read them all with one season_order=[...]."
+        )
+    is_ordered &= all(list(plan.seasons) == [s for s in seasons if s in plan.seasons] for plan in each)
+    return seasons, is_ordered and len(seasons) == max(len(plan.seasons) for plan in each)
 
 
 def _keys_in(whole: Plan, plan: Plan, level: str | None = None) -> np.ndarray:
@@ -182,7 +242,11 @@ def _tables(
         }
         home = "record" if "trait" in homes and len(homes) > 1 else max(homes, key=[*sizes].index)
         parts = {key: _at(plan, name, home) for key, plan in having.items()}
-        if home == "visit" and (name in (*MEASURES, UNCOUNTED) or _stacked(name, parts).dtype.kind != "M"):
+        if (
+            home == "visit"
+            and name != SOURCE
+            and (name in (*MEASURES, UNCOUNTED) or _stacked(name, parts).dtype.kind != "M")
+        ):
             # Species may differ in these. `arrange` moves back what they share.
             home, parts = "record", {key: _at(plan, name, "record") for key, plan in having.items()}
         values, rows = _stacked(name, parts), np.concatenate([places[key][home] for key in parts])
@@ -219,7 +283,10 @@ def _stacked(name: str, parts: Mapping[str, pd.Series]) -> pd.Series:
     }
     if len(set(kinds.values())) > 1:
         found = " and ".join(f"{kind} in {key!r}" for kind, key in {v: k for k, v in kinds.items()}.items())
-        raise InputError(f"{name!r} holds {found}. Correct it, or read every survey with factors=[{name!r}].")
+        raise InputError(
+            f"{name!r} holds {found}. Correct it, or give the columns two names. If all are categories, read "
+            f"every survey with factors=[{name!r}]."
+        )
     example = next(iter(filled.values()))
     whole = [p if key in filled else cells.take(example, np.full(len(p), -1)) for key, p in parts.items()]
     if any(isinstance(part.dtype, pd.CategoricalDtype) for part in whole):
@@ -237,7 +304,8 @@ def _disagreement(whole: Plan, name: str, home: str, row: int, found: Mapping[st
         keys = whole.keys_at("visit" if home == "record" else home)
         place = describe(whole.ids(keys[[row // len(whole.species) if home == "record" else row]]), 0)
     remedies = {
-        "site": "Make them agree. If it changes with the season, add it afterwards with with_covariates(seasons=).",
+        "site": "Make them agree, or give them two names. If it changes with the season, add it afterwards with "
+        "with_covariates(seasons=).",
         "visit": "The surveys must number the same visits alike: read them together, as a dict of tables.",
     }
     values = " but ".join(f"{cells.label(value)!r} in {str(key)!r}" for key, value in found.items())

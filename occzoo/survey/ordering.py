@@ -1,5 +1,6 @@
 """The order of species, units and numbered seasons."""
 
+import math
 import re
 from collections.abc import Iterable
 from itertools import pairwise
@@ -19,6 +20,20 @@ def whole_numbers(labels: Iterable[str]) -> list[int] | None:
     if not all(map(_WHOLE.fullmatch, labels)):
         return None
     return [int(re.split("[.,]", text)[0]) for text in labels]
+
+
+def as_ranges(labels: Iterable[str]) -> list[tuple[float, float]] | None:
+    """The ends of labels such as "<25", "25-50 m" and "50+", if together they cover one stretch."""
+    ranges = []
+    for label in labels:
+        ends = [float(text.replace(",", ".")) for text in re.findall(r"[0-9]+(?:[.,][0-9]+)?", label)]
+        if len(ends) == 1 and re.search("[<≤>≥+]", label):
+            ends = [0, *ends] if re.search("[<≤]", label) else [*ends, math.inf]
+        if len(ends) != 2 or ends[0] >= ends[1]:
+            return None
+        ranges.append((ends[0], ends[1]))
+    is_whole = all(high == low for (_, high), (low, _) in pairwise(sorted(ranges)))
+    return ranges if len(ranges) > 1 and is_whole else None
 
 
 def in_use(values: pd.Series) -> list[str]:

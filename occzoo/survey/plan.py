@@ -50,6 +50,8 @@ class Plan:
     notes: tuple[str, ...] = ()
     excluded: pd.DataFrame = field(default_factory=pd.DataFrame)  # raw records that reached no visit
     inputs: frozenset[Path] = frozenset()  # the files that were read, which no writer may replace
+    # Each source's full effort. Sources number their visits apart, so two rows of `keys` may then be equal.
+    sources: Mapping[str, float | None] = field(default_factory=dict)
 
     @property
     def shape(self) -> tuple[int, int, int]:

@@ -25,6 +25,10 @@ def to_detections(plan: Plan, y: np.ndarray) -> tuple[Plan, np.ndarray]:
     for name, meaning in [("trials", "detections out of several visits"), ("limit", "a time to detection")]:
         if name in plan.covariate_names:
             raise InputError(f"With {name!r} in the survey, y is {meaning}, and 0 or 1 would be misread.")
+    if (y < 0).any() or "score_threshold" in plan.covariate_names:
+        raise InputError(
+            "y holds scores, not counts. For detections, read the survey again with a threshold of your choice."
+        )
     plan = _without_counts(plan)
     if not (y > 0)[y != 1].any():
         return plan, y

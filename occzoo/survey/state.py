@@ -25,6 +25,7 @@ def plan_to_state(plan: Plan) -> dict[str, Any]:
         "keys": plan.keys.copy(),
         "n_visits": plan.n_visits,
         "full_effort": plan.full_effort,
+        "sources": [list(item) for item in plan.sources.items()],
         "conflicts": [list(item) for item in plan.conflicts.items()],
         "derived": derived,
         "tables": tables,
@@ -53,6 +54,7 @@ def plan_from_state(state: Mapping[str, Any]) -> Plan:
         tables=tables,
         full_effort=state["full_effort"],
         derived=derived,
+        sources=dict(state.get("sources", ())),
         conflicts=dict(state["conflicts"]),
         excluded=_decode_table(state["excluded"]) if "excluded" in state else pd.DataFrame(),
     )

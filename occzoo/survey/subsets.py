@@ -13,6 +13,7 @@ from occzoo.survey.covariates import column_at, constant_at, is_by_species, lack
 from occzoo.survey.names import MEASURES
 from occzoo.survey.ordering import whole_numbers
 from occzoo.survey.plan import Plan, subset
+from occzoo.survey.sources import having, rows_of, stored_names
 
 
 def select(plan: Plan, y: np.ndarray, species: Any, seasons: Any, sites: Any) -> tuple[Plan, np.ndarray]:
@@ -29,7 +30,10 @@ def select(plan: Plan, y: np.ndarray, species: Any, seasons: Any, sites: Any) ->
     plan, y = subset(plan, y, kept_sites, steps, kept_species)
     if not plan.n_visits:
         raise InputError("That selection holds no surveyed visit. Choose more sites, seasons or species.")
-    return replace(plan, seasons_ordered=plan.seasons_ordered or len(steps) == 1), y
+    left = {
+        name: effort for name, effort in plan.sources.items() if rows_of(plan, name)[: plan.n_visits].any()
+    }
+    return replace(plan, seasons_ordered=plan.seasons_ordered or len(steps) == 1, sources=left), y
 
 
 def _positions(wanted: Any, labels: tuple[str, ...], what: str) -> np.ndarray:
@@ -58,13 +62,17 @@ def drop_missing(plan: Plan, y: np.ndarray, columns: Sequence[str]) -> tuple[Pla
         raise InputError('Name the covariates that must be present, as in drop_missing("date").')
     kept = y.copy()
     removed = np.zeros(len(plan.sites), dtype=bool)
-    for name in columns:
+    for name in (stored for column in columns for stored in stored_names(plan, column)):
         if is_by_species(plan, name):
             for position, species in enumerate(plan.species):
-                kept[lacking(column_at(plan, "visit", name, species)), position] = np.nan
+                kept[lacking(column_at(plan, "visit", name, species)) & having(plan, name), position] = np.nan
             continue
-        kept[lacking(column_at(plan, "visit", name))] = np.nan
-        if name not in MEASURES and (by_site := constant_at(plan, "site", name)) is not None:
+        kept[lacking(column_at(plan, "visit", name)) & having(plan, name)] = np.nan
+        if (
+            name not in MEASURES
+            and having(plan, name).all()
+            and (by_site := constant_at(plan, "site", name)) is not None
+        ):
             removed |= lacking(by_site)
     if np.isnan(kept).all():
         raise InputError(f"No surveyed visit has all of {listing(columns)}, so nothing would be left.")

@@ -13,7 +13,7 @@ import pandas as pd
 
 from occzoo.errors import InputError, OcczooWarning
 from occzoo.files import recording_inputs
-from occzoo.survey import cells, pooling, subsets, views
+from occzoo.survey import cells, pooling, sources, subsets, views
 from occzoo.survey.codec import storable
 from occzoo.survey.covariates import column_at, constant_at, is_by_species, is_served, refuse_uncounted, serve
 from occzoo.survey.names import MEASURES, set_aside
@@ -99,6 +99,19 @@ class Survey:
         return self._plan.units
 
     @property
+    def sources(self) -> tuple[str, ...]:
+        """The names of the surveys that it was combined from by source, if it was."""
+        return tuple(self._plan.sources)
+
+    def visits_of(self, source: str) -> np.ndarray:
+        """Which rows of `visits` are this source's."""
+        return sources.rows_of(self._plan, source)[: self._plan.n_visits]
+
+    def seen_by(self, source: str) -> "Survey":
+        """The same rows of `visits`, as one source has them: on the others', nothing is recorded."""
+        return Survey(*sources.seen_by(self._plan, self._y, source), self._has_records)
+
+    @property
     def site_index(self) -> np.ndarray:
         return _read_only(self._plan.indices)[0]
 
@@ -117,7 +130,7 @@ class Survey:
 
     @property
     def full_effort(self) -> float | None:
-        """The effort of a full occasion, or None if the survey has no effort."""
+        """The effort of a full occasion, or None if the survey has no effort. Sources each have their own."""
         return self._plan.full_effort
 
     @property
@@ -188,13 +201,35 @@ class Survey:
         survey._cache = self._cache
         return survey
 
+    def with_values(self, column: str, values: np.ndarray) -> "Survey":
+        """The survey with these visit-by-species numbers in a column of its records, wherever both have a value."""
+        plan = self._plan
+        merged = np.full((len(plan.keys), len(plan.species)), np.nan)
+        old = np.transpose([column_at(plan, "visit", column, name).astype(float) for name in plan.species])
+        merged[: plan.n_visits] = np.where(np.isnan(old + values), old, values)
+        plan = plan.with_tables(
+            visit=plan.tables["visit"].drop(columns=column, errors="ignore"),
+            record=plan.tables["record"].assign(**{column: merged.ravel()}),
+        )
+        return Survey(plan, self._y, self._has_records, self._truth)
+
     def without_records(self) -> "Survey":
         """The design alone: zeros wherever a species was recorded."""
         return Survey(self._plan, self._y * 0, has_records=False)
 
-    def select(self, species: Any = None, seasons: Any = None, sites: Any = None) -> "Survey":
-        """A subset, in this survey's order. Each argument is a label, a list of labels or a boolean mask."""
-        return Survey(*subsets.select(self._plan, self._y, species, seasons, sites), self._has_records)
+    def select(
+        self, species: Any = None, seasons: Any = None, sites: Any = None, source: Any = None
+    ) -> "Survey":
+        """A subset, in this survey's order. The first three are a label, a list of labels or a boolean mask.
+
+        `source` gives one source as a plain survey of the sites, seasons and species that it covers. A list of sources
+        stays a survey by source.
+        """
+        plan, y = self._plan, self._y
+        if source is not None:
+            plan, y = sources.only(plan, y, source)
+            plan, y = subsets.select(plan, y, **sources.covered(plan, y))
+        return Survey(*subsets.select(plan, y, species, seasons, sites), self._has_records)
 
     def drop_missing(self, *columns: str) -> "Survey":
         """Treat visits that lack these covariates as not surveyed, and remove sites that lack theirs."""
@@ -220,10 +255,12 @@ class Survey:
         are kept if constant within every occasion. Durations run from the first `date` of each site in
         each season, or with `start="season"` from one date for all sites.
         """
+        sources.require_single(self._plan, "Pooling")
         return Survey(*pooling.pool(self._plan, self._y, n, combine, date, start), self._has_records)
 
     def to_detections(self) -> "Survey":
         """The survey with 1 for every count above 0."""
+        sources.require_single(self._plan, "Reducing to detections")
         return Survey(*pooling.to_detections(self._plan, self._y), self._has_records)
 
     @remembering_inputs
@@ -242,8 +279,10 @@ class Survey:
         """
         from occzoo.readers import additions
 
-        sources = {"sites": sites, "seasons": seasons, "visits": visits, "traits": traits}
-        plan, y = additions.add_covariates(self._plan, self._y, sources, roles)
+        if visits is not None:
+            sources.require_single(self._plan, "Adding covariates of visits")
+        tables = {"sites": sites, "seasons": seasons, "visits": visits, "traits": traits}
+        plan, y = additions.add_covariates(self._plan, self._y, tables, roles)
         return Survey(plan, y, self._has_records, self._truth)
 
     def with_pca(self, name: str, columns: Iterable[str]) -> "Survey":
@@ -298,11 +337,11 @@ class Survey:
 
         With several seasons it is a table by species and season, with the number of `sites_surveyed`.
         """
-        return views.naive_occupancy(self)
+        return views.by_source(self, views.naive_occupancy)
 
     def codetections(self) -> pd.DataFrame:
         """By pair, and by season if there are several: the sites with each species, and sites and visits with both."""
-        return views.codetections(self)
+        return views.by_source(self, views.codetections)
 
     def plot_histories(self, species: Any = None) -> "Figure":
         """Each site's detections, visit by visit."""
@@ -338,7 +377,16 @@ class Survey:
         if not isinstance(other, Survey):
             return NotImplemented
         mine, theirs = self._plan, other._plan
-        facts = ("sites", "species", "seasons", "units", "seasons_ordered", "full_effort", "derived")
+        facts = (
+            "sites",
+            "species",
+            "seasons",
+            "units",
+            "seasons_ordered",
+            "full_effort",
+            "derived",
+            "sources",
+        )
         return (
             all(getattr(mine, fact) == getattr(theirs, fact) for fact in facts)
             and self._has_records == other._has_records

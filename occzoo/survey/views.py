@@ -1,8 +1,9 @@
 """What a survey shows of itself: counts of detections, as tables, text and HTML."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from html import escape
-from typing import TYPE_CHECKING
+from itertools import combinations
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -20,6 +21,17 @@ def detected_by_visit(survey: "Survey") -> np.ndarray:
         # A time to detection that reaches the survey's length means that nothing was found.
         detected &= ~(survey.y >= visits["limit"].to_numpy("float64")[:, None])
     return detected
+
+
+def each_source(survey: "Survey") -> dict[str, "Survey"]:
+    """A plain survey is its own one source, without a name."""
+    return {name: survey.select(source=name) for name in survey.sources} or {"": survey}
+
+
+def by_source(survey: "Survey", table: Callable[["Survey"], Any]) -> Any:
+    if not survey.sources:
+        return table(survey)
+    return pd.concat({name: table(own) for name, own in each_source(survey).items()}, names=["source"])
 
 
 def _at_sites(survey: "Survey", by_visit: np.ndarray) -> np.ndarray:
@@ -126,6 +138,13 @@ def _lines(survey: "Survey") -> list[str]:
         lines.append(f"Site-seasons surveyed: {site_seasons:,} of {len(per_site) * len(survey.seasons):,}")
     if survey.full_effort is not None:
         lines.append(_effort(survey))
+    for name, own in each_source(survey).items() if survey.sources else ():
+        covered = [(len(np.unique(own.site_index)), "site"), (len(own.y), "visit")]
+        effort = "" if own.full_effort is None else f". {_effort(own)}"
+        lines.append(f"Source {name}: {', '.join(_count(*each) for each in covered)}{effort}")
+    for pair in combinations(survey.sources, 2):
+        shared = np.intersect1d(*(survey.site_index[survey.visits_of(name)] for name in pair))
+        lines.append(f"Shared by {' and '.join(pair)}: {_count(len(shared), 'site')}")
     ids = survey.visits.columns[: survey.visits.columns.get_loc("visit") + 1]
     rest = [name for name in survey.columns if name not in ids]
     for kind, table in [
@@ -147,6 +166,13 @@ def _tables(survey: "Survey") -> list[tuple[pd.DataFrame, str]]:
     """Each table's first rows, and a line that counts the others."""
     if not survey.has_records:
         return []
+    if survey.sources:
+        own = {name: _tables(each)[0] for name, each in each_source(survey).items()}
+        table = pd.concat({name: table for name, (table, _) in own.items()}, names=["source"]).reset_index(
+            "source"
+        )
+        more = max(more for _, more in own.values())
+        return [(table, more and f"{more} in each source")]
     n_species, n_seasons = len(survey.species), max(len(survey.seasons), 1)
     by_species = species_summary(survey).round(3).reset_index()
     tables = [(by_species if survey.species != ("",) else by_species.drop(columns="species"), n_species)]

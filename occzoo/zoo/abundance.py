@@ -83,7 +83,8 @@ class NMixture(AbundanceModel):
 
     def notices(self, bound: BoundModel, working: np.ndarray) -> list[str]:
         """Under a Poisson, check() finds noisy detection. A negative binomial fits it well, with too many animals."""
-        if self.mixture != "negative_binomial" or not isinstance(bound.observation, Individuals):
+        are_repeats = all(isinstance(each, Individuals) for each in bound.observations.values())
+        if self.mixture != "negative_binomial" or not are_repeats:
             return []
         inflated = [
             c.species[0] for c in bound.components if _inflation_by_noise(bound, c, working) > _MOST_INFLATION
@@ -101,7 +102,7 @@ def _inflation_by_noise(bound: BoundModel, component: Component, working: np.nda
 
     Noise adds N (N - 1) var(p) to a count's variance, which the model reads as a lower p.
     """
-    (detection,) = component.observation_predictors
+    detection = component.observation_predictors[0]
     used = bound.layout.used(detection)
     if bound.designs[detection.key].has_intercept_for_each(
         np.flatnonzero(used), bound.layout.frame(detection)[used]

@@ -58,21 +58,32 @@ def _plain(name: str) -> str:
 def describe(model: Model) -> dict[str, Any]:
     """The model as plain data, shaped like a spec's table. A class from outside is only named."""
     settings = model.settings()
-    if observation := model.observation:
-        name = (
-            outside_name(type(observation))
-            if is_outside(type(observation))
-            else type(observation).__name__.lower()
-        )
-        settings["observation"] = {"kind": name, **observation.settings()}
+    if isinstance(model.observation, Mapping):
+        settings["observation"] = {source: _described(each) for source, each in model.observation.items()}
+    elif model.observation:
+        settings["observation"] = _described(model.observation)
     return {"kind": outside_name(type(model)) if is_outside(type(model)) else model.kind, **settings}
+
+
+def _described(observation: Observation) -> dict[str, Any]:
+    kind = type(observation)
+    return {
+        "kind": outside_name(kind) if is_outside(kind) else kind.__name__.lower(),
+        **observation.settings(),
+    }
 
 
 def rebuild(description: Mapping[str, Any]) -> Model:
     """The reverse of `describe`. False stands for a formula of None, which TOML lacks."""
     keywords = dict(description)
     if isinstance(observation := keywords.get("observation"), Mapping):
-        keywords["observation"] = _built(observation, Observation, _OBSERVATIONS, "[model.observation]")
+        if observation and all(isinstance(each, Mapping) for each in observation.values()):
+            keywords["observation"] = {
+                source: _built(each, Observation, _OBSERVATIONS, f"[model.observation.{source}]")
+                for source, each in observation.items()
+            }
+        else:
+            keywords["observation"] = _built(observation, Observation, _OBSERVATIONS, "[model.observation]")
     return _built(keywords, Model, MODELS, "[model]")
 
 

@@ -1,12 +1,8 @@
-from collections.abc import Callable
 from dataclasses import dataclass, replace
-
-import numpy as np
 
 from occzoo.errors import InputError
 from occzoo.model.base import Model
 from occzoo.model.quantities import of_each_species
-from occzoo.model.structure import Component, Quantity, Request
 from occzoo.observations import Classes, Observation
 from occzoo.predictors.processes import UNSTATED, Formulas, Process, require_choice
 from occzoo.states.base import State
@@ -14,25 +10,6 @@ from occzoo.states.categories import Categories
 from occzoo.survey import Survey
 
 MOST_STATES = 6
-
-
-def _recorded(
-    title: str, pick: Callable[[np.ndarray], np.ndarray], labels: Callable[[int], list[str]]
-) -> Callable[[Request], Quantity]:
-    """Something of the table of P(recorded class | true state)."""
-
-    def compute(component: Component, eta: np.ndarray) -> np.ndarray:
-        observation = component.records[0].observation
-        assert isinstance(observation, Classes)
-        return pick(np.exp(observation.log_table(eta)))
-
-    return of_each_species(
-        title, lambda c: c.observation_predictors, compute, lambda c: labels(len(c.state.states))
-    )
-
-
-def _pairs(n: int) -> list[tuple[int, int]]:
-    return [(true, seen) for true in range(1, n) for seen in range(true + 1)]
 
 
 @dataclass(frozen=True, repr=False)
@@ -65,21 +42,6 @@ class MultiState(Model):
             lambda c: c.state_predictors,
             lambda c, eta: c.state.probabilities(eta),
             lambda c: list(map(str, c.state.values)),
-        ),
-        "detection": _recorded(
-            "Probability of any record",
-            lambda table: table[1:, 1:].sum(axis=1),
-            lambda n: list(map(str, range(1, n))),
-        ),
-        "classification": _recorded(
-            "Probability that a record shows the true state",
-            lambda table: np.stack([table[m, m] / table[m, 1:].sum(axis=0) for m in range(2, len(table))]),
-            lambda n: list(map(str, range(2, n))),
-        ),
-        "observed_state": _recorded(
-            "Probability of the record, given the state",
-            lambda table: np.stack([table[pair] for pair in _pairs(len(table))]),
-            lambda n: [f"{seen}|{true}" for true, seen in _pairs(n)],
         ),
     }
 

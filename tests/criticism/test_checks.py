@@ -9,6 +9,7 @@ from occzoo.inference.batches import InProcess
 from occzoo.model.likelihood import Likelihood
 from occzoo.model.linear import linear_forward
 from occzoo.model.simulation import replicate
+from occzoo.predictors.processes import title_of
 from occzoo.results.fit import posterior_of
 from occzoo.results.residuals import Neighbours, binned
 from studies import calibration, teeth
@@ -39,10 +40,12 @@ def test_the_true_model_passes_and_its_checks_plot():
 def test_replicates_keep_the_gaps_and_redraw_the_states():
     case = CASES["joint 2"]
     fit = fit_at(case.model, *case.survey(30))
-    (states, y), (other_states, _) = replicate(
+    (states, records), (other_states, _) = replicate(
         posterior_of(fit).bound, posterior_of(fit).working[:2], np.random.default_rng(0)
     )
-    assert np.array_equal(np.isnan(y), np.isnan(fit.survey.y)) and not np.array_equal(states, other_states)
+    assert np.array_equal(np.isnan(records["y"]), np.isnan(fit.survey.y)) and not np.array_equal(
+        states, other_states
+    )
 
 
 def test_residuals_are_wrights_averaged_over_the_states():
@@ -67,9 +70,7 @@ def test_every_predictor_has_residuals_that_are_its_derivative_at_each_row(name)
     bound, rng = posterior_of(fit).bound, np.random.default_rng(0)
     predictors = list(bound.predictors.values())
     patterns = fit.check(replicates=50, covariates="x").patterns
-    assert set(patterns) == {
-        (f"{p.process.replace('_', ' ').capitalize()} residuals", p.species, "x") for p in predictors
-    }
+    assert set(patterns) == {(title_of(p.process, " residuals"), p.species, "x") for p in predictors}
 
     likelihood = Likelihood(bound, collapse=False)
 

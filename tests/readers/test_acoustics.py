@@ -287,3 +287,63 @@ def test_visits_hold_what_a_plain_loop_finds(tmp_path_factory, rows, floor, minu
         set(survey.to_frame().query("y > 0")[["site", "species", "date"]].itertuples(False, None)) == expected
     )
     assert survey.visits["effort"].sum() == pytest.approx(40)
+
+
+CLIPS = heard(
+    (f"ford/{FIRST}", 0.9, WREN, 3.0),
+    (f"ford/{FIRST}", 0.4, WREN, 30.0),
+    (f"ford/{SECOND}", 0.6),
+    (f"pond/{FIRST}", 0.5),
+)
+
+
+def verdicts(*rows, **keywords):
+    table = pd.DataFrame(rows, columns=["File", "Start", "Correct"])
+    survey = read_acoustic_data(CLIPS, TWO, min_confidence=0.3, scores=True, validated=table, **keywords)
+    return survey.to_frame()["validated"].fillna(-1).tolist()
+
+
+def test_a_verdict_settles_a_visit_only_if_it_found_the_species_or_covers_the_best_clip():
+    assert verdicts((f"ford/{FIRST}", 30, "no"), (f"ford/{SECOND}", 3, "No"), (f"pond/{FIRST}", 3, "Y")) == [
+        -1,
+        0,
+        1,
+        -1,
+    ]
+    assert verdicts((f"ford/{FIRST}", 3, 0), (f"ford/{FIRST}", 30, 1), (f"pond/{SECOND}", None, 0)) == [
+        1,
+        -1,
+        -1,
+        0,
+    ]
+    assert verdicts((f"ford/{FIRST}", None, 0), (f"pond/{FIRST}", None, 1), occasion="7D") == [-1, 1]
+
+
+@pytest.mark.parametrize(
+    ("row", "message"),
+    [
+        (("ford/other.wav", 3, 1), "other.wav.*Name a recording"),
+        ((f"ford/{FIRST}", 3, "maybe"), "'maybe'.*1 or 0"),
+        ((f"ford/{FIRST}", 3000, 1), "seconds into the recording"),
+    ],
+)
+def test_a_verdict_that_cannot_be_used_is_named(row, message):
+    with pytest.raises(InputError, match=message):
+        verdicts(row)
+
+
+@pytest.mark.parametrize(
+    ("columns", "message"),
+    [
+        ({"bird": OWL, "start": 3}, "needs a column 'species'"),
+        ({"species": WREN, "clip_start": 3}, "name it 'start'"),
+        ({"species": WREN, "start": 4}, "start where the results have no row"),
+    ],
+)
+def test_verdicts_that_would_fall_on_the_wrong_clips_are_refused(columns, message):
+    results, table = (
+        heard((f"ford/{FIRST}",), (f"pond/{FIRST}", 0.5, OWL)),
+        pd.DataFrame({"file": [f"ford/{FIRST}"], "validated": 0, **columns}),
+    )
+    with pytest.raises(InputError, match=message):
+        read_acoustic_data(results, TWO, WREN, scores=True, validated=table)

@@ -32,7 +32,8 @@ def test_every_other_pairing_is_refused():
 
 def test_a_senseless_pairing_lists_those_that_work():
     with pytest.raises(
-        oz.InputError, match=r"number.*Dynamic takes the observations 'Detections', 'Counts', 'Times'\."
+        oz.InputError,
+        match=r"number.*Dynamic takes the observations 'Detections', 'Counts', 'Times', 'Scores'\.",
     ):
         oz.Dynamic(observation=obs.Individuals())
 

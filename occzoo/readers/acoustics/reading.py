@@ -14,6 +14,7 @@ from occzoo.errors import InputError, listing, suggestion, warn
 from occzoo.readers.acoustics.matching import match_paths
 from occzoo.readers.acoustics.recordings import Recordings, read_recordings
 from occzoo.readers.acoustics.results import Results, read_results
+from occzoo.readers.acoustics.validation import read_validated
 from occzoo.readers.acoustics.visits import cut_visits
 from occzoo.readers.cameras.options import read_seasons, seconds_in
 from occzoo.readers.dated_visits import wanted_species
@@ -36,6 +37,7 @@ def read_acoustic_data(
     occasion: str | float | timedelta | None = None,
     seasons: Any = None,
     *,
+    validated: Source | None = None,
     site: str | int | None = None,
     exclude_unlisted: bool = False,
     dayfirst: bool | None = None,
@@ -52,6 +54,7 @@ def read_acoustic_data(
     `seasons` is a dict of name to (first day, last day), a list of such pairs, or "single".
 
     Keywords:
+        validated: with `scores`, a table of the clips or recordings that a person checked.
         site: the table's column of sites; for a folder of audio, the level of the sites' folders, from 1.
         exclude_unlisted: True puts the rows of recordings that are not listed in `survey.excluded`.
         dayfirst, decimal: settle 01/02/2024 and 1,234 where the table of recordings does not.
@@ -95,11 +98,21 @@ def read_acoustic_data(
     y, meaning = 1.0 * (best >= 0), f"y is 1 where a confidence reaches {floor:g} ({origin})."
     if scores:
         y, threshold = logit(best.clip(floor, _SUREST)), float(logit(floor))
-        plan = plan.with_tables(site=plan.tables["site"].assign(score_threshold=threshold))
+        plan = plan.with_tables(visit=plan.tables["visit"].assign(score_threshold=threshold))
         meaning = (
             f"y is the logit of the best confidence. It is censored at score_threshold, {threshold:.6g}, the "
             f"logit of {floor:g} ({origin}). The tables below count a y above 0, a confidence over 0.5, as detected."
         )
+    if validated is not None:
+        if not scores:
+            raise InputError("validated= is for the model of scores. Pass scores=True too.")
+        clips = pd.DataFrame({"visit": visit, "species": column, "recording": recording})
+        clips = clips.assign(offset=rows["offset"].to_numpy(), confidence=confidence)[used]
+        labels = rows[["scientific", "common"]].assign(at=column)[is_sound].drop_duplicates().to_numpy()
+        aliases = {str(text): at for *texts, at in labels for text in texts}
+        verdicts, note = read_validated(validated, made, visits, clips, names, aliases, encoding)
+        plan = plan.with_tables(record=plan.tables["record"].assign(validated=verdicts.ravel()))
+        meaning += f" {note}"
     notes = (*heard.notes, tally, *made.notes, *plan.notes, meaning, *doubts)
     return Survey(replace(plan, notes=notes), y).with_excluded(excluded)
 
