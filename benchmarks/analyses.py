@@ -8,8 +8,10 @@ import warnings
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 import occzoo as oz
+from occzoo import observations as obs
 
 SHARED = Path(os.environ.get("OCCZOO_DATA", Path(__file__).parents[2] / "shared/upstream")).resolve().parent
 # What the peers' programs have. They are given outright, so that no comparison rests on occzoo's defaults.
@@ -73,6 +75,23 @@ def oven_as_peers():
     sites, visits = powers(survey.sites.reset_index(), Elevation=2), powers(survey.visits, day=2, tod=1)
     model = oz.Occupancy("~ Elevation1 + Elevation2", "~ day1 + day2 + tod1", priors=PEERS_PRIORS)
     return model, survey.with_covariates(sites=sites, visits=visits)
+
+
+def scores(floor=-2.2):
+    rng, sites, recordings = np.random.default_rng(1), 200, 500
+    forest, wind = rng.normal(size=sites), rng.normal(size=(sites, recordings))
+    holds = (rng.logistic(size=sites) < forest)[:, None] & (rng.logistic(size=wind.shape) < -2 - 0.5 * wind)
+    y = np.maximum(np.where(holds, rng.normal(0, 1.6, wind.shape), rng.normal(-3.5, 1.3, wind.shape)), floor)
+    site, visit = np.divmod(np.arange(y.size), recordings)
+    table = pd.DataFrame({"site": site, "visit": visit + 1, "y": y.ravel(), "wind": wind.ravel()})
+    survey = oz.read_survey(table, pd.DataFrame({"site": range(sites), "forest": forest}))
+    return oz.Occupancy("~ forest", observation=obs.Scores("~ wind", threshold=floor)), survey
+
+
+def scores_as_peers():
+    """With nothing censored, which biolith cannot model."""
+    priors = dict.fromkeys(["occupancy", "detection"], PEERS_PRIORS)
+    return oz.Occupancy("~ forest", observation=obs.Scores("~ wind"), priors=priors), scores(-90)[1]
 
 
 def twelve_species():

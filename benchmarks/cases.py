@@ -2,12 +2,14 @@
 
 import json
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from benchmarks import analyses, contenders
 from benchmarks.cameras import camera_records
+from benchmarks.definitions import definitions
 from benchmarks.ebird import ebird_rows
 from benchmarks.measuring import of_one_posterior, run
 from benchmarks.pages import markdown_table
@@ -85,9 +87,26 @@ def oven():
         *contenders.stan("oven", wide),
         contenders.jags("oven", data, start, ["b", "a"], "glm module", ["glm"], 1500),
         contenders.nimble("oven_nimble", data),
-        contenders.biolith(data),
+        contenders.biolith("oven", data),
     )
     return [*samplers, contenders.unmarked("oven_unmarked", data)]
+
+
+def scores():
+    """Scores: 200 sites with 500 recordings each, and 8 coefficients"""
+    _, survey = analyses.scores_as_peers()
+    data = {
+        "n_sites": 200,
+        "y": survey.y,
+        "X": _design(survey.sites, "forest"),
+        "W": _design(survey.visits, "wind"),
+    }
+    samplers = of_one_posterior(
+        *contenders.occzoo("scores_as_peers", repeats=0),
+        contenders.biolith("scores", data, "taskset", "-c", 0),
+    )
+    (usual,) = contenders.occzoo("scores", repeats=0)
+    return [*samplers, replace(usual, note="default priors, and scores cut at a confidence of 0.1")]
 
 
 def twelve_species():
@@ -183,6 +202,8 @@ CASES = {
         oven,
         spatial,
         crossbill,
+        scores,
+        definitions,
         twelve_species,
         release,
         many_sites,

@@ -105,11 +105,12 @@ def unmarked(program, data, note="point estimate"):
     return Result("unmarked", usage, note=note + ", not converged" * (output.split()[-1] != "0"))
 
 
-def biolith(data):
+def biolith(program, data, *before):
+    """`before` is a command that runs it."""
     with tempfile.TemporaryDirectory() as name:
         np.savez(Path(name) / "data.npz", **data)
         python = PEERS / "biolith" / "bin" / "python"
-        usage, output = run([python, PROGRAMS / "oven_biolith.py"], cwd=name, PYTHONPATH="")
+        usage, output = run([*before, python, PROGRAMS / f"{program}_biolith.py"], cwd=name, PYTHONPATH="")
         return _from_files("biolith", usage, output, Path(name))
 
 

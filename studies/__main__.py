@@ -14,6 +14,7 @@ STUDIES = [
     "teeth",
     "calibration",
     "defaults",
+    "further_defaults",
     "community",
     "sparse_graph",
     "gallery",

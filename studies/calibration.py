@@ -9,7 +9,7 @@ import pandas as pd
 import occzoo as oz
 from benchmarks.pages import markdown_table
 from occzoo.display.studies import plot_ranks
-from occzoo.observations import Detections
+from occzoo.observations import Counts, Detections, Distances, Removals, Scores
 
 SEED, SIMULATIONS, LEVEL = 20261231, 200, 0.01
 FIGURE = Path(__file__).parents[1] / "docs" / "figures" / "calibration.png"
@@ -30,11 +30,17 @@ class EffortForgotten(oz.Occupancy):
     own_observation = _Forgetful
 
 
-def design(sites=40, **options):
+def design(sites=40, effort=(7, 7, 3), **options):
     x, z = np.random.default_rng(0).normal(size=(2, sites))
     table = pd.DataFrame({"site": range(sites), "x": x, "z": z, "g": np.resize(list("abcde"), sites)})
-    visits = pd.DataFrame({"w": [-1.0, 0.3, 1.2], "effort": [7, 7, 3], "limit": 10.0})
+    visits = pd.DataFrame({"w": [-1.0, 0.3, 1.2], "effort": effort, "limit": 10.0})
     return oz.design(table, visits=visits, **options)
+
+
+def recordings(sites=40):
+    """Six at each of the first sites, of which a person checks one."""
+    table = design().sites.reset_index()[:sites]
+    return oz.design(table, visits=pd.DataFrame({"validated": [0, *[np.nan] * 5]}))
 
 
 def cases():
@@ -78,6 +84,22 @@ def cases():
         yield f"TimeToDetection, {name}", oz.TimeToDetection("~ x", "~ w", name), design()
     for name in ("poisson", "negative_binomial"):
         yield f"CountDetection, {name}", oz.CountDetection("~ x", "~ w", name), design()
+    yield (
+        "Scores, censored and validated",
+        oz.Occupancy("~ x", observation=Scores(threshold=-1)),
+        recordings(),
+    )
+    yield "Removals", oz.NMixture("~ x", observation=Removals("~ w"), priors=few), design(20)
+    for transect, key in [("point", "half_normal"), ("line", "hazard")]:
+        bins = Distances("~ x", breaks=[0, 20, 50, 100], transect=transect, key=key)
+        yield f"Distances, {key}", oz.NMixture("~ x", observation=bins, priors=few), design(20, effort=7)
+    sources = {
+        "lists": design().select(sites=list(map(str, range(25)))),
+        "cameras": design(effort=(2, 1, 2)),
+        "audio": recordings(15),
+    }
+    observation = {"lists": Detections("~ w", "~ 1"), "cameras": Counts(), "audio": Scores(threshold=-1)}
+    yield "Three sources", oz.Occupancy("~ x", observation=observation), oz.combine(sources, by="source")
 
 
 def run():

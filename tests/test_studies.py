@@ -6,11 +6,12 @@ from pathlib import Path
 import pytest
 
 import occzoo as oz
+from studies.defaults.further_rows import FURTHER_ROWS
 from studies.defaults.harness import score_survey, simulate, study
 from studies.defaults.rows import ROWS
 from studies.defaults.table import report, scored
 
-BY_NAME = {row.name: row for row in ROWS}
+BY_NAME = {row.name: row for row in [*ROWS, *FURTHER_ROWS]}
 
 
 def test_simulators_import_nothing_from_occzoo():
@@ -19,8 +20,8 @@ def test_simulators_import_nothing_from_occzoo():
 
 
 def test_rows_are_distinct_and_seeded_and_hide_their_effects():
-    assert len(BY_NAME) == len(ROWS)
-    for row in ROWS:
+    assert len(BY_NAME) == len(ROWS) + len(FURTHER_ROWS)
+    for row in BY_NAME.values():
         first, again, second = (simulate(row, number).tables() for number in (0, 0, 1))
         assert first[0].equals(again[0]) and not first[0].equals(second[0])
         assert not [name for table in first for name in table if name.endswith("_effect")]

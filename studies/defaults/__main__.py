@@ -5,6 +5,7 @@ import os
 import sys
 
 from studies.defaults import STORE_VARIABLE, SURVEYS
+from studies.defaults.further_rows import FURTHER_ROWS
 from studies.defaults.harness import study
 from studies.defaults.rows import ROWS
 from studies.defaults.table import report
@@ -21,12 +22,12 @@ if __name__ == "__main__":
         help=f"keep a file for each finished row here, and reuse it; by default, ${STORE_VARIABLE}",
     )
     options = parser.parse_args()
-    parts = [name.lower() for name in options.names or [""]]
-    if unknown := [part for part in parts if not any(part in row.name.lower() for row in ROWS)]:
-        parser.error(f"no row matches {unknown}. The rows are: {'; '.join(row.name for row in ROWS)}")
+    rows, parts = [*ROWS, *FURTHER_ROWS], [name.lower() for name in options.names or [""]]
+    if unknown := [part for part in parts if not any(part in row.name.lower() for row in rows)]:
+        parser.error(f"no row matches {unknown}. The rows are: {'; '.join(row.name for row in rows)}")
     if options.surveys < 1:
         parser.error("--surveys must be at least 1")
-    chosen = [row for row in ROWS if any(part in row.name.lower() for part in parts)]
+    chosen = [row for row in rows if any(part in row.name.lower() for part in parts)]
     text, passed = report(study(chosen, options.surveys, options.workers, options.store))
     print("", text, "passed" if passed else "FAILED", sep="\n")
     sys.exit(not passed)

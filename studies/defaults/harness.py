@@ -18,7 +18,13 @@ SAMPLING = {"chains": 2, "draws": 300, "cores": 1, "progressbar": False}
 
 
 def simulate(row, number):
-    return row.simulate(np.random.default_rng([number, *row.name.encode()]), row.plan)
+    return row.simulate(np.random.default_rng([number, *(row.seeded_as or row.name).encode()]), row.plan)
+
+
+def survey_of(simulated):
+    if simulated.sources:
+        return oz.combine({name: survey_of(each) for name, each in simulated.sources.items()}, by="source")
+    return oz.read_survey(*simulated.tables(), **simulated.roles)
 
 
 def score_survey(row, number):
@@ -27,8 +33,7 @@ def score_survey(row, number):
     record = {"number": number, "warnings": [], "scores": {}}
     try:
         with warnings.catch_warnings(action="ignore", category=oz.OcczooWarning):
-            survey = oz.read_survey(*simulated.tables(), **simulated.roles)
-            fit = row.model.fit(survey, seed=number, **SAMPLING)
+            fit = row.model.fit(survey_of(simulated), seed=number, **SAMPLING)
             record |= {"warnings": fit.warnings, "r_hat": float(fit.summary()["r_hat"].max())}
             record["scores"] = {each.name: each.score(fit, simulated) for each in row.quantities}
     except oz.InputError as error:

@@ -26,6 +26,7 @@ class Row:
     identifiable: bool = True
     reason: str = ""  # why not
     says: str = "prior drives"  # words of the warning by which a fit owns up
+    seeded_as: str = ""  # another row, whose surveys it shares
 
 
 def chance(probability, **slopes):

@@ -53,6 +53,7 @@ class Simulated:
     predictors: dict
     values: dict  # the true mean of a quantity over sites or visits; trends
     roles: dict = field(default_factory=dict)
+    sources: dict = field(default_factory=dict)  # where there are several, each one's Simulated
 
     def tables(self):
         """The detections and the sites, as a user would have them."""
@@ -145,6 +146,90 @@ def individuals(rng, plan, abundance, detection, size=None, unsuitable=0, counte
     values = {"abundance": (1 - unsuitable) * mean.mean(), "detection": p.mean()}
     predictors = {"abundance": abundance, "detection": detection}
     return Simulated(sites, visits, {"": y if counted else y > 0}, predictors, values)
+
+
+def _scored(rng, z, visits, detection, noise, signal, validated):
+    """Each recording's score, and a verdict on a share of them: half on the highest scores, and half at random."""
+    holds = z & happens(rng, expit(detection(visits)))
+    scores, half = (
+        np.where(holds, *(rng.normal(*each, len(z)) for each in (signal, noise))),
+        round(validated * len(z) / 2),
+    )
+    checked = np.isin(
+        np.arange(len(z)), [*np.argsort(-scores)[:half], *rng.choice(len(z), half, replace=False)]
+    )
+    return scores, visits.assign(validated=np.where(checked, holds, np.nan))
+
+
+def classifier_scores(rng, plan, occupancy, detection, noise, signal, floor, validated, cut=None):
+    """`noise` and `signal` are a mean and an sd. With `cut`, y is whether the confidence, expit(score), passed it."""
+    sites, visits, z, psi = _presence(rng, plan, occupancy)
+    scores, checked = _scored(rng, z, visits, detection, noise, signal, validated)
+    values = {"occupancy": psi, "detection": expit(detection(visits)).mean()}
+    if cut:
+        return Simulated(sites, visits, {"": expit(scores) > cut}, {"occupancy": occupancy}, values)
+    roles = {"validated": "validated"}
+    return Simulated(sites, checked, {"": np.maximum(scores, floor)}, {"occupancy": occupancy}, values, roles)
+
+
+def _animals(rng, plan, abundance, size):
+    """The tables, each animal's site, and mean abundance."""
+    sites, visits = plan.tables(rng)
+    mean = np.exp(abundance(sites))
+    return sites, visits, np.repeat(sites["site"].to_numpy(), negative_binomial(rng, mean, size)), mean.mean()
+
+
+def _tallied(plan, site, visit):
+    """Counts in the order of the visits, of the animals whose visit, from 0, is one of the plan's."""
+    found = visit < plan.visits
+    return np.bincount(site[found] * plan.visits + visit[found], minlength=plan.sites * plan.visits)
+
+
+def removals(rng, plan, abundance, detection, size=None):
+    sites, visits, site, mean = _animals(rng, plan, abundance, size)
+    p = expit(detection(sites))
+    y = _tallied(plan, site, rng.geometric(p[site]) - 1)
+    return Simulated(
+        sites, visits, {"": y}, {"abundance": abundance}, {"abundance": mean, "detection": p.mean()}
+    )
+
+
+def distances(rng, plan, abundance, scale, breaks, at_points, power=None, size=None):
+    """Each animal has a distance of its own. With a `power`, detection is the hazard's."""
+    sites, visits, site, mean = _animals(rng, plan, abundance, size)
+    r, sigma = breaks[-1] * rng.random(len(site)) ** (0.5 if at_points else 1), np.exp(scale(sites))
+    chance = (
+        np.exp(-0.5 * (r / sigma[site]) ** 2) if power is None else -np.expm1(-((r / sigma[site]) ** -power))
+    )
+    seen = happens(rng, chance)
+    y = _tallied(plan, site[seen], np.searchsorted(breaks, r[seen]) - 1)
+    return Simulated(
+        sites, visits, {"": y}, {"abundance": abundance}, {"abundance": mean, "scale": sigma.mean()}
+    )
+
+
+def three_sources(rng, plan, occupancy, detection, false_positive, rate, **recorders):
+    """Volunteers' lists at the first half of the sites, cameras at every third, and recorders at the last quarter."""
+    sites, visits, z, psi = _presence(rng, plan, occupancy)
+    lists = happens(rng, expit(np.where(z, detection(visits), false_positive(visits))))
+    photos = z * rng.poisson(np.exp(rate(visits)))
+    clips = visits.loc[visits.index.repeat(10)].reset_index(drop=True)
+    clips["visit"] = clips.groupby("site").cumcount() + 1
+    floor = recorders.pop("floor")
+    scores, clips = _scored(rng, z.repeat(10), clips, recorders.pop("singing"), **recorders)
+
+    def source(table, y, kept, **roles):
+        return Simulated(sites, table[kept], {"": y[kept]}, {}, {}, roles)
+
+    sources = {
+        "lists": source(visits, lists, visits["site"] < plan.sites / 2),
+        "cameras": source(visits, photos, visits["site"] % 3 == 0),
+        "audio": source(
+            clips, np.maximum(scores, floor), clips["site"] >= 0.75 * plan.sites, validated="validated"
+        ),
+    }
+    values = {"occupancy": psi, "lists.false_positive": expit(false_positive(visits)).mean()}
+    return Simulated(sites, visits, {"": lists}, {"occupancy": occupancy}, values, sources=sources)
 
 
 def three_states(rng, plan, first, second, recorded, conditional):
