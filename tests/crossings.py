@@ -65,8 +65,6 @@ OPTIONS = {
 _OUTCOMES = {obs.Counts: range(60), obs.Times: (), obs.Classes: range(3), obs.Scores: None}
 _COUNTING = (obs.Individuals, obs.Removals, obs.Distances)
 _OUTCOMES |= dict.fromkeys(_COUNTING, range(45))
-# So few records leave abundance and its spread without a bound, and a fit then refuses to go on.
-_BOUNDED = oz.Prior("Normal", sigma=0.5)
 
 
 def makes_sense(kind, observation, options, community):
@@ -96,6 +94,17 @@ def model_of(kind, variant, observation, options, community):
     return kind(**variant[0], observation=observation("~ w", **options), community=community)
 
 
+def _bounding(model):
+    """So few records leave abundance and its spread without a bound, and a fit is then slow, or refused."""
+    owner, priors = "community" if model.community else "*", {}
+    for name, mean, slopes in [("abundance", 0, ["x"]), *[("dispersion", 2, [])] * bool(model.dispersion)]:
+        priors[f"{name}/{owner}/Intercept"] = oz.Prior("Normal", mu=mean, sigma=0.3)
+        priors |= {f"{name}/{owner}/{term}": oz.Prior("Normal", sigma=0.3) for term in slopes}
+        for term in ["Intercept", *slopes] * model.community:
+            priors[f"{name}/{owner}/{term}.sd"] = oz.Prior("HalfNormal", sigma=0.2)
+    return priors
+
+
 def _case(kind, variant, observation, options, community):
     (keywords, paths, design), record = variant, OPTIONS[observation][0]
     record = oracle.jointly if options.get("detection_model") == "joint" else record
@@ -103,12 +112,7 @@ def _case(kind, variant, observation, options, community):
     record = oracle.score(options["threshold"]) if observation is obs.Scores else record
     record = oracle.distance_bins(BREAKS, options["transect"]) if observation is obs.Distances else record
     model = model_of(kind, variant, observation, options, community)
-    if kind is oz.NMixture:
-        owner, names = (
-            "community" if community else "*",
-            ["abundance", *["dispersion"] * bool(model.dispersion)],
-        )
-        model = replace(model, priors={f"{name}/{owner}/Intercept": _BOUNDED for name in names})
+    model = replace(model, priors=_bounding(model)) if kind is oz.NMixture else model
     case = Case(
         model,
         paths,

@@ -303,6 +303,8 @@ def test_a_saved_or_pickled_fit_is_whole(fit, tmp_path):
 
 def test_a_spec_and_a_power_study_take_the_model(case, tmp_path):
     def toml(value):
+        if isinstance(value, oz.Prior):
+            value = {"name": value.name, **dict(value.settings)}
         pairs = (
             (f"{json.dumps(key)} = {toml(item)}" for key, item in value.items())
             if isinstance(value, dict)
