@@ -132,35 +132,35 @@ class Detections(Observation):
             return [JointRecords(self, species, predictors)]
         return super().records(species, predictors)
 
-    def kernel(self, visits: Visits, seen: np.ndarray, table: Scratch) -> Steps | None:
+    def kernel(self, visits: Visits, seen: np.ndarray, table: Scratch) -> Steps:
         n, others, is_certain = seen[:, 0], seen[:, 1:], self.certainty is not None
         if is_certain:
             fixed = visits.ruling_out(n == 0, visits.y == 2)
         else:
             fixed = visits.ruling_out(n == 0, visits.y * (not self.has_false_records))
             fixed += np.outer(n >= 0, log_orders(visits))
+        choices = [Choice([0], np.flatnonzero(n == 0).tolist())] * self.has_false_records
+        choices += [Choice([1], np.flatnonzero(n > 0).tolist(), outcomes=1)] * is_certain
         if n.max() > 1:
-            return None if self.has_false_records else _any_of_several(visits, seen, table, fixed)
-        n_shifts = others.shape[1]
-        choices = [
+            true = _any_of_several(visits, seen, table, fixed)
+            return true.followed_by(choice_steps(choices, fixed, visits, table)) if choices else true
+        n_leading = 1 + others.shape[1]
+        leading = [
             Choice(
                 [0, *1 + np.flatnonzero(company)],
                 np.flatnonzero((n == 1) & (others == company).all(axis=1)).tolist(),
             )
-            for company in all_states(n_shifts)
+            for company in all_states(others.shape[1])
         ]
-        if self.has_false_records:
-            choices.append(Choice([1 + n_shifts], np.flatnonzero(n == 0).tolist()))
-        if is_certain:
-            choices.append(Choice([2 + n_shifts], np.flatnonzero(n == 1).tolist(), outcomes=1))
-        return choice_steps(choices, fixed, visits, table)
+        later = [replace(each, predictors=[n_leading + each.predictors[0]]) for each in choices]
+        return choice_steps(leading + later, fixed, visits, table)
 
 
 def _any_of_several(visits: Visits, seen: np.ndarray, table: Scratch, fixed: np.ndarray) -> Steps:
     levels = Levels(seen, 1, 1, visits.distinct)
     known = (
         levels.seen[:, 0],
-        visits.by_row(visits.y),
+        visits.by_row(np.minimum(visits.y, visits.trials)),
         visits.by_row(visits.trials),
         visits.share[levels.rows],
     )

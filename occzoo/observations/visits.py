@@ -1,7 +1,7 @@
 """The visits that an observation explains, and what its kernel makes of them."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -95,3 +95,8 @@ class Steps:
     first: tuple[np.ndarray, Scratch, Scratch] | None = (
         None  # rows, eta and d_eta, if the first predictor has its own
     )
+
+    def followed_by(self, later: "Steps") -> "Steps":
+        """These steps for the first predictor, and those, with their `fixed`, for the rest."""
+        forward, backward = self.forward + later.forward, self.backward + later.backward
+        return replace(later, first=(self.rows, self.eta, self.d_eta), forward=forward, backward=backward)
