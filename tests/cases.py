@@ -273,7 +273,7 @@ BREAKS = (0, 0.5, 1.2, 2)
 CASES |= {
     "scores": crossed(
         oz.Occupancy,
-        obs.Scores("~ w", "~ x + effort", "~ effort", "~ effort", threshold=-0.3),
+        obs.Scores("~ w", "~ x + log(effort)", "~ log(effort)", "~ log(effort)", threshold=-0.3),
         oracle.score(-0.3),
         None,
     ),

@@ -54,7 +54,7 @@ OPTIONS = {
     ),
     obs.Times: (oracle.waiting_time, {"distribution": ["exponential", "weibull"]}),
     obs.Classes: (oracle.multinomial_class, {}),
-    obs.Scores: (None, {"threshold": [None, -0.3]} | {name: ["~ effort"] for name in _BY_EFFORT}),
+    obs.Scores: (None, {"threshold": [None, -0.3]} | {name: ["~ log(effort)"] for name in _BY_EFFORT}),
     obs.Individuals: (oracle.binomial_count, {}),
     obs.Removals: (oracle.removal, {}),
     obs.Distances: (

@@ -129,6 +129,7 @@ def weighted_paths(paths, record, survey, coefficients):
     for at, (row, y) in enumerate(zip(survey.visits.to_dict("records"), survey.y, strict=True)):
         row["checked"] = {name: values[at] for name, values in checked.items()}
         row = {name: value for name, value in row.items() if value == value}
+        row["log(effort)"] = log(row.get("effort", 1))
         row["share"] = row.get("effort", 1) / (full.get(row.get("source"), survey.full_effort) or 1)
         recorded = {name: value for name, value in zip(survey.species, y, strict=True) if not isnan(value)}
         row["history"] = histories.setdefault(tuple(map(row.get, ["site", "season", "unit", "source"])), [])
