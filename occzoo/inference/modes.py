@@ -36,10 +36,9 @@ def run(
     `held` marks the coordinates that are scales, and `telling` those by which modes are told apart.
     """
     density, rng = nuts.density_of(compiled), generator(settings.seed, "modes")
-    starts = (
-        compiled.initial_point_func(seed) * rng.uniform(1, 3) for seed in rng.integers(2**31, size=n_starts)
-    )
-    peaks = find_peaks(density, starts, held)
+    usual = [compiled.initial_point_func(seed) for seed in rng.integers(2**31, size=n_starts)]
+    # Their mean is where the priors expect the main peak, which scattered starts in many dimensions can all miss.
+    peaks = find_peaks(density, [np.mean(usual, axis=0), *(each * rng.uniform(1, 3) for each in usual)], held)
     runs: list[dict[str, np.ndarray]] = []
 
     def run_from(peak: Peak) -> None:

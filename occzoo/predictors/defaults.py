@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from occzoo.predictors.design import Design
+from occzoo.predictors.pooling import Pooling
 from occzoo.predictors.priors import Prior
 from occzoo.predictors.smooths import Smooth
 from occzoo.tensors import Tensor
@@ -65,4 +66,9 @@ def default_priors(design: Design, intercept: Prior, scale: float) -> dict[int, 
     for at, parameter in enumerate(design.parameters()):
         if prior := intercept if parameter.role == "intercept" else parameter.default:
             found[at] = prior
+    for term, start in design.placed():
+        if isinstance(term, Pooling) and scale != 1:  # species differ on the scale of their process
+            for at, each in enumerate(term.parameters(), start):
+                if each.role == "scale":
+                    found[at] = Prior("HalfNormal", sigma=scale * dict(found[at].settings)["sigma"])
     return found

@@ -4,6 +4,7 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import pytest
+from numpy.testing import assert_allclose
 from scipy.special import expit
 
 import occzoo as oz
@@ -174,3 +175,28 @@ def test_the_remedy_for_uneven_effort_finds_the_truth():
     assert fit.presence()["mean"].mean() == pytest.approx(0.5, abs=0.08) and "full_effort" in fit.predict(
         "detection"
     )
+
+
+@pytest.mark.slow
+def test_no_species_of_a_community_sticks_where_noise_passes_for_signal():
+    rng, shape = np.random.default_rng(0), (40, 40, 8)
+    z = rng.random((40, 1, 8)) < expit(rng.normal(0, 1, 8))
+    holds = z & (rng.random(shape) < expit(rng.normal(-1.8, 0.5, 8)))
+    y = np.where(
+        holds,
+        rng.normal(rng.normal(0.5, 0.6, 8), 1.5, shape),
+        rng.normal(rng.normal(-3.5, 0.4, 8), 1.3, shape),
+    )
+    site, visit, species = np.indices(shape).reshape(3, -1)
+    table = pd.DataFrame(
+        {
+            "site": site,
+            "visit": visit,
+            "species": np.take(list("abcdefgh"), species),
+            "y": y.clip(-2.2).ravel(),
+        }
+    )
+    model = oz.Occupancy(observation=obs.Scores(threshold=-2.2), community=True)
+    fit = quick_fit(model, oz.read_survey(table), chains=1, draws=200, tune=300)
+    assert_allclose(fit.presence().groupby("species")["mean"].mean(), z.mean(axis=(0, 1)), atol=0.1)
+    assert fit.summary().loc[("noise_spread", "community", "Intercept.sd"), "mean"] < 0.2
