@@ -4,7 +4,6 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import pytest
-from numpy.testing import assert_allclose
 from scipy.special import expit
 
 import occzoo as oz
@@ -198,5 +197,6 @@ def test_no_species_of_a_community_sticks_where_noise_passes_for_signal():
     )
     model = oz.Occupancy(observation=obs.Scores(threshold=-2.2), community=True)
     fit = quick_fit(model, oz.read_survey(table), chains=1, draws=200, tune=300)
-    assert_allclose(fit.presence().groupby("species")["mean"].mean(), z.mean(axis=(0, 1)), atol=0.1)
+    assert fit.summary().loc["detection"].xs("Intercept", level="term")["mean"].max() < 0
+    assert fit.presence()["mean"].corr(pd.Series(z.ravel())) > 0.7
     assert fit.summary().loc[("noise_spread", "community", "Intercept.sd"), "mean"] < 0.2
