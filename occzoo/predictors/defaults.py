@@ -68,7 +68,7 @@ def default_priors(design: Design, intercept: Prior, scale: float) -> dict[int, 
             found[at] = prior
     for term, start in design.placed():
         if isinstance(term, Pooling) and scale != 1:  # species differ on the scale of their process
-            for at, each in enumerate(term.parameters(), start):
-                if each.role == "scale":
+            for at, parameter in enumerate(term.parameters(), start):
+                if parameter.role == "scale":
                     found[at] = Prior("HalfNormal", sigma=scale * dict(found[at].settings)["sigma"])
     return found
