@@ -9,6 +9,8 @@ from pathlib import Path
 
 from occzoo.errors import InputError, listing
 
+MAKER = "occzoo"  # as a file's metadata names us
+
 # Whether an existing file is an earlier output of the kind about to be written.
 type Recogniser = Callable[[Path], bool]
 

@@ -7,6 +7,7 @@ from typing import Any, TypedDict
 from occzoo.errors import InputError
 
 type Labels = Mapping[Any, str] | None
+type Rename = Callable[[object], str]
 
 
 class Look(TypedDict, total=False):
@@ -17,7 +18,7 @@ class Look(TypedDict, total=False):
     level: float  # the probability of an interval
 
 
-def renaming(labels: Labels) -> Callable[[object], str]:
+def renaming(labels: Labels) -> Rename:
     """What replaces each name wherever it stands whole in a text, as `forest` does in `I(forest^2)`."""
     if labels is not None and not isinstance(labels, Mapping):
         raise InputError(f"labels= takes a dict such as {{'elev': 'Elevation (m)'}}, not {labels!r:.60}.")

@@ -10,11 +10,10 @@ from typing import Any
 import pandas as pd
 
 from occzoo.errors import InputError
-from occzoo.files import Recogniser, first_bytes, write_file
+from occzoo.files import MAKER, Recogniser, first_bytes, write_file
 
 RUNS_AS_FORMULA = re.compile(r"'*\s*[=+\-@\t\r]")
 MOST_SHEET_ROWS, MOST_SHEET_COLUMNS = 2**20, 2**14
-MAKER = "occzoo"
 _OTHER_FORMATS = (".xls", ".xlsm", ".ods", ".nc", ".parquet", ".json", ".html", ".gz", ".zip", ".rds", ".shp")
 
 

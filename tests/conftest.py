@@ -110,6 +110,6 @@ def fit_at(model, survey, coefficients, draws=4):
     return oz.Fit(
         Posterior(
             bound,
-            Draws(values, {"diverging": np.zeros((1, draws), bool)}, Settings(seed=0, draws=draws, chains=1)),
+            Draws(values, {"diverging": np.zeros((1, draws), bool)}, Settings(0, draws, tune=0, chains=1)),
         )
     )

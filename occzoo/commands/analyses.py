@@ -10,10 +10,10 @@ from occzoo.commands.spec import read_spec
 from occzoo.criticism.comparison import compare
 from occzoo.criticism.scores import Records
 from occzoo.display.comparison import plot_comparison
-from occzoo.display.gallery import MAKER, Picture, pictures
+from occzoo.display.gallery import Picture, pictures
 from occzoo.display.report import is_report, write_model_set_report, write_report
 from occzoo.errors import InputError
-from occzoo.files import Recogniser, first_bytes, require_writable, write_file
+from occzoo.files import MAKER, Recogniser, first_bytes, require_writable, write_file
 from occzoo.inference.batches import Batch
 from occzoo.model.binding import BoundModel
 from occzoo.results.fit import Fit

@@ -29,9 +29,8 @@ class KFoldScore(ELPDDataLOOKFold):
     records: Records
     folds: pd.Series  # each site's fold
     scheme: str  # what the score measures; only equal schemes compare
-    predictions: (
-        pd.DataFrame
-    )  # whether each held-out site and season `detected` each species, and its `probability`
+    # Whether each held-out site and season `detected` each species, and its `probability`.
+    predictions: pd.DataFrame
 
     def skill(self) -> pd.DataFrame:
         """By species: the `auc` and `brier` score of the predictions, and the latter's value without a model."""

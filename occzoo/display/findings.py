@@ -14,6 +14,7 @@ from occzoo.errors import InputError
 from occzoo.model.structure import Quantity
 from occzoo.predictors.processes import Predictor, title_of
 from occzoo.results.efforts import at_full_effort
+from occzoo.results.factors import factors_by_process
 from occzoo.results.fit import Fit, posterior_of
 from occzoo.results.interactions import interaction_profile
 from occzoo.results.profiles import Profile
@@ -57,9 +58,8 @@ class Findings:
             except InputError:  # as where a dynamic model lacks the covariates of unsurveyed seasons
                 continue
             quantity = find_quantity(bound, name, None, None, "response")
-            title = (
-                title_of(name) if quantity.first_season else quantity.title
-            )  # the average is over all seasons
+            # The average is over all seasons.
+            title = title_of(name) if quantity.first_season else quantity.title
             if any(at_full_effort(bound, quantity.predictors).values()):
                 title += f", at {settings_text({'effort': bound.layout.full_efforts[quantity.source]})}"
             texts = [estimate(*row) for row in rows[["mean", "lower", "upper"]].to_numpy()]
@@ -81,6 +81,7 @@ class Findings:
         """One more than `MOST_SENTENCES` of a kind means that there are more."""
         kinds = {
             "Interactions": self._interactions(),
+            "Residual correlations": self._correlations(),
             "Change over the seasons": self._changes(),
             "Effects": self._effects(),
         }
@@ -118,8 +119,13 @@ class Findings:
 
     def _effects(self) -> Iterator[Finding]:
         bound = posterior_of(self.fit).bound
-        for process in bound.processes:
-            predictors = [each for each in bound.predictors.values() if each.process == process]
+        bearing = {
+            name: [each for each in bound.predictors.values() if each.process == name]
+            for name in bound.processes
+        }
+        if bound.model.state_kind == "class":  # states can trade places while occupancy stays
+            bearing["state"] = bearing["occupancy"]
+        for process, predictors in bearing.items():
             for name, covariate in self._covariates(predictors) if predictors else ():
                 quantity = find_quantity(bound, process, None, None, "response")
                 if (name == "season" and quantity.first_season) or len(covariate.levels or ()) > _MOST_LEVELS:
@@ -134,6 +140,17 @@ class Findings:
                         yield Finding(
                             f"{quantity.title}{f' for {label}' * bool(label)} is {in_prose(points)}.", note
                         )
+
+    def _correlations(self) -> Iterator[Finding]:
+        """The strongest first."""
+        for process in factors_by_process(posterior_of(self.fit).bound):
+            rows = self.fit.correlations(process).query("lower * upper > 0")
+            for row in rows.sort_values("mean", key=abs, ascending=False).to_dict("records"):
+                yield Finding(
+                    f"Beyond the covariates, {title_of(process).lower()} of {row['first']} tends to be "
+                    f"{'high' if row['mean'] > 0 else 'low'} where that of {row['second']} is high: "
+                    f"their correlation is {estimate(row['mean'], row['lower'], row['upper'])}."
+                )
 
     def _interactions(self) -> Iterator[Finding]:
         own = posterior_of(self.fit)

@@ -15,16 +15,15 @@ from matplotlib.figure import Figure
 
 from occzoo.display.coefficients import MOST_ROWS
 from occzoo.display.smooths import smooth_terms
+from occzoo.files import MAKER
 from occzoo.labels import Labels, renaming
-from occzoo.model.evaluator import factor_terms
-from occzoo.model.shared_factors import ALL
 from occzoo.predictors.processes import label_of, title_of
+from occzoo.results.factors import factors_by_process
 from occzoo.results.fit import Fit, posterior_of
 from occzoo.results.prediction import Predictions
 from occzoo.results.requests import find_quantity, quantity_names
 
 MOST_FIGURES = 30
-MAKER = "occzoo"
 _MOST_PANELS = 16
 _MOST_SPECIES_BY_STATE = 3
 _BY_STATE = ("state", "observed_state")
@@ -75,8 +74,7 @@ def _drawings(fit: Fit) -> Iterator[tuple[str, Callable[..., Figure]]]:
     for process in (process for process, count in pairs.items() if count > 2):
         yield title_of(process, "s"), partial(fit.plot_interactions, process)
         yield title_of(process, "s as a network"), partial(fit.plot_network, process)
-    for key, factors in factor_terms(posterior.bound.designs).items():
-        name = key[0] + key[1].removeprefix(ALL)
+    for name, (_, factors) in factors_by_process(posterior.bound).items():
         yield title_of(name, ": residual correlations"), partial(fit.plot_correlations, name)
         if factors.k > 1:
             yield title_of(name, ": ordination"), partial(fit.plot_ordination, name)

@@ -17,6 +17,7 @@ from occzoo.display.captions import effort_note, sentences
 from occzoo.errors import OcczooWarning
 from occzoo.files import require_writable, write_file
 from occzoo.labels import Labels, renaming
+from occzoo.predictors.processes import title_of
 from occzoo.results.fit import Fit, posterior_of
 from occzoo.results.model_sets import Fits
 from occzoo.survey.views import as_html
@@ -122,7 +123,10 @@ def write_report(
         description=(inspect.getdoc(fit.model) or "").split("\n\n")[0],
         survey_view=Markup(as_html(fit.survey, renaming(labels))),
         summary=summary,
-        estimates=[(name, _meaning(fit, str(name)), rows.drop(columns="process")) for name, rows in groups],
+        estimates=[
+            (title_of(str(name)), _meaning(fit, str(name)), rows.drop(columns="process"))
+            for name, rows in groups
+        ],
         pictures=pictures(fit, labels) if shown is None else shown,
         checks=checks,
         check_pictures=[

@@ -104,7 +104,7 @@ def plot_species(posterior: Posterior, term: str, process: str, ax: Any) -> Figu
     if ax is None:
         style.caption(
             figure,
-            f"Posterior means with {style.interval()}s: red above 0, blue below, and grey across it."
+            f"Posterior means with {style.interval()}s: orange above 0, blue below, and grey across it."
             + " The band is the community's mean." * len(shared),
         )
     return figure

@@ -1,7 +1,7 @@
 """The look that all figures share."""
 
 import textwrap
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
@@ -15,7 +15,7 @@ from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties
 
 from occzoo.errors import InputError, suggestion
-from occzoo.labels import Look, renaming
+from occzoo.labels import Look, Rename, renaming
 
 # Okabe and Ito's palette, which readers with colour blindness can tell apart.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
@@ -37,7 +37,7 @@ class _ShownOnce(Figure):
 
 @dataclass
 class _Drawing:
-    rename: Callable[[object], str] = str
+    rename: Rename = str
     level: float = 0.95
     figures: list[Figure] = field(default_factory=list)  # that were made for it
     axes: list[Any] = field(default_factory=list)  # that the user gave

@@ -10,8 +10,8 @@ import pandas as pd
 from tabulate import tabulate
 
 from occzoo.errors import InputError, listing
-from occzoo.files import write_file
-from occzoo.spreadsheets import MAKER, as_workbook, was_saved_by_us
+from occzoo.files import MAKER, write_file
+from occzoo.spreadsheets import as_workbook, was_saved_by_us
 
 _LATEX = {sign: f"\\{sign}" for sign in "&%$#_{}"} | {sign: f"{{{sign}}}" for sign in "[]*"}
 _LATEX |= {

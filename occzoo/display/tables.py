@@ -1,13 +1,13 @@
 """Tables for a paper: of fits, a comparison, a survey, or any result with an interval."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import pandas as pd
 
 from occzoo.display.table_files import Table
 from occzoo.errors import InputError
-from occzoo.labels import Labels, renaming
+from occzoo.labels import Labels, Rename, renaming
 from occzoo.predictors.expressions import level_text
 from occzoo.predictors.processes import title_of
 from occzoo.results.fit import Fit, posterior_of
@@ -20,8 +20,6 @@ from occzoo.survey.views import each_source, species_summary
 _BOUNDED = ["mean", "lower", "upper"]
 _LEFT_OUT = ["sd", "median", "ess_bulk", "ess_tail", "r_hat"]
 _HEADINGS = {"auc": "AUC", "elpd": "ELPD"}
-
-type Rename = Callable[[object], str]
 
 
 def table(

@@ -143,7 +143,10 @@ def _require_fitting(model: "Model", survey: Survey) -> None:
             f"survey.select(species={species[0]!r}), or fit them all with community=True."
         )
     if model.links_seasons and len(survey.seasons) < 2:
-        raise InputError("A dynamic model needs two or more seasons. Give the detections a season column.")
+        remedy = "Give the detections a season column."
+        if survey.seasons:
+            remedy = f"The survey has only {survey.seasons[0]!r}. Name the others too, in season_order=."
+        raise InputError(f"A dynamic model needs two or more seasons. {remedy}")
     if model.links_seasons and not survey.seasons_ordered:
         raise InputError(
             f"The seasons {listing(survey.seasons, 4)} have no known order in time. "
@@ -172,9 +175,8 @@ class Quantity:
     width: int = 1  # about how many numbers `compute` holds for each draw and row
     probability: bool = True
     first_season: bool = False  # it describes no other
-    condition: "Quantity | None" = (
-        None  # the chance of what is given, which tells of factors that species share
-    )
+    # The chance of what is given, which tells of factors that species share.
+    condition: "Quantity | None" = None
 
     @property
     def source(self) -> str:

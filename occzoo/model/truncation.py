@@ -6,10 +6,8 @@ from occzoo.errors import InputError, warn
 from occzoo.model.binding import BoundModel
 
 MOST_INDIVIDUALS = 5000
-EXACT, FOR_SAMPLING = (
-    1e-9,
-    1e-4,
-)  # the log-likelihood that may go missing, over all sites, in the average draw
+# The log-likelihood that may go missing, over all sites, in the average draw.
+EXACT, FOR_SAMPLING = 1e-9, 1e-4
 _DRAWS_CHECKED = 400
 _MOST_CELLS = 2 * 10**8
 

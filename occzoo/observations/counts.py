@@ -45,7 +45,7 @@ class Counts(Observation):
     rate_interaction: Formulas = None
     distribution: str = "poisson"
 
-    in_words = "counts of events [guillera2011]"
+    in_words = "{distribution} counts of events [guillera2011]"
     processes = {
         "rate": Process("visit", "log", "The log of the expected count on a full visit, for {subject}."),
         "rate_interaction": Process(

@@ -45,7 +45,7 @@ class Distances(OnceEach):
     transect: str = "point"
     key: str = "half_normal"
 
-    in_words = "counts in distance bins [royle2004distance]"
+    in_words = "counts in distance bins, on {transect} transects with a {key} key [royle2004distance]"
     processes = {
         "scale": Process("visit", "log", "The log of sigma, the distance over which detection fades."),
         "shape": Process(

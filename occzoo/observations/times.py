@@ -34,7 +34,7 @@ class Times(Observation):
     shape: Formulas = None
     distribution: str = "exponential"
 
-    in_words = "times to the first detection [garrard2008]"
+    in_words = "{distribution} times to the first detection [garrard2008]"
     processes = {
         "rate": Process(
             "visit",

@@ -92,9 +92,8 @@ class Steps:
     fixed: np.ndarray | float  # the part of the evidence that no predictor changes
     forward: list[Step]
     backward: list[Step]
-    first: tuple[np.ndarray, Scratch, Scratch] | None = (
-        None  # rows, eta and d_eta, if the first predictor has its own
-    )
+    # Rows, eta and d_eta, if the first predictor has its own.
+    first: tuple[np.ndarray, Scratch, Scratch] | None = None
 
     def followed_by(self, later: "Steps") -> "Steps":
         """These steps for the first predictor, and those, with their `fixed`, for the rest."""

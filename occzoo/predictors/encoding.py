@@ -26,9 +26,8 @@ from occzoo.predictors.smooths import Smooth
 from occzoo.predictors.splines import Cubic, Radial, Tensor
 from occzoo.registry import outside_class, outside_name
 
-type Upgrade = Callable[
-    [str, dict[str, Any]], tuple[str, dict[str, Any]]
-]  # a class's saved name and fields to today's
+# From a class's saved name and fields to today's.
+type Upgrade = Callable[[str, dict[str, Any]], tuple[str, dict[str, Any]]]
 
 # The names and fields of these classes are part of the saved format.
 _CLASSES = {

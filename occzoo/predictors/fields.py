@@ -1,6 +1,7 @@
 """gp(): a Matern 3/2 field. It has a value at each place or, where those are very many, is a sum of waves."""
 
 import math
+from abc import abstractmethod
 from collections.abc import Collection
 from dataclasses import dataclass, fields, replace
 
@@ -55,13 +56,13 @@ class Field(Curve):
         return found
 
     @property
+    @abstractmethod
     def length(self) -> float:
         """The working unit."""
-        raise NotImplementedError
 
     @property
-    def n_effects(self) -> int:
-        raise NotImplementedError
+    @abstractmethod
+    def n_effects(self) -> int: ...
 
     def parameters(self) -> list[Parameter]:
         return [

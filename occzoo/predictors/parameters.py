@@ -373,9 +373,8 @@ class Parameters:
             values[np.isnan(values) & (self.roles == "local")] = 1.0
         left_out = [at for at in self.pooled if np.isnan(values[at])]
         idle = list(set(self.pooled.values()) - {self.pooled[at] for at in left_out})
-        values[idle] = np.nan_to_num(
-            values[idle], nan=1.0
-        )  # given the species' own scales, they bear on nothing
+        # Given the species' own scales, these bear on nothing.
+        values[idle] = np.nan_to_num(values[idle], nan=1.0)
         self.require(values, ~self.is_effect & ~np.isin(np.arange(len(self)), left_out))
         return values
 

@@ -88,7 +88,7 @@ class Described:
     """A frozen dataclass with a field for each of its `processes`, and any flags."""
 
     processes: ClassVar[dict[str, Process]]
-    in_words: ClassVar[str] = ""  # for a methods paragraph, with the [keys] of works to cite
+    in_words: ClassVar[str] = ""  # for a methods paragraph, with {settings} and the [keys] of works to cite
 
     def __post_init__(self) -> None:
         if absent := set(self.processes) - set(self.settings()):

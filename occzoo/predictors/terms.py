@@ -31,9 +31,8 @@ class Columns:
     values: np.ndarray  # row by column
     at: np.ndarray  # a position among the term's parameters for each column, or for each row and column
     offset: np.ndarray | float = 0.0
-    loadings: np.ndarray | None = (
-        None  # for each column found by row, a further coefficient that multiplies it
-    )
+    # For each column found by row, a further coefficient that multiplies it.
+    loadings: np.ndarray | None = None
 
     @property
     def loadings_or_none(self) -> np.ndarray:
@@ -116,9 +115,8 @@ class SiteEffects:
     """Effects that bear on one site's records alone, and are independent between sites."""
 
     at: np.ndarray  # site by effect: a position among the term's parameters, or -1 at a site without records
-    root: Callable[
-        [np.ndarray], np.ndarray
-    ]  # draws of the term's parameters to their prior's Cholesky factors
+    # From draws of the term's parameters to their prior's Cholesky factors.
+    root: Callable[[np.ndarray], np.ndarray]
 
 
 @dataclass

@@ -15,7 +15,7 @@ from occzoo.model.structure import Quantity, Request
 from occzoo.predictors.unseen import Unseen
 from occzoo.results.answers import Answer
 from occzoo.results.calendar import Calendar
-from occzoo.results.paths import Paths, drawn_states
+from occzoo.results.paths import Paths, chances_and_states
 from occzoo.results.posterior import Posterior
 from occzoo.results.prediction import MOST_DRAWN_VALUES, Groups, Predictions
 from occzoo.results.rows import NewData, Rows, survey_rows, usable_in_all
@@ -232,7 +232,7 @@ class Averaging:
         """Each species' drawn states, draw by row."""
         own = self.posterior
         for part in (part for part in block if set(part.component.species) & set(names)):
-            drawn = drawn_states(own.bound, part, own.working, own.pooled)
+            _, drawn = chances_and_states(own.bound, part, own.working, own.pooled)
             for at, name in enumerate(part.component.species):
                 if name in names:
                     yield name, drawn[..., at].reshape(len(drawn), -1)

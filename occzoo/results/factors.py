@@ -6,16 +6,24 @@ import numpy as np
 import pandas as pd
 
 from occzoo.errors import InputError, listing
+from occzoo.model.binding import BoundModel
 from occzoo.model.evaluator import factor_terms
 from occzoo.model.shared_factors import ALL
 from occzoo.predictors.factors import Factors
 from occzoo.predictors.keys import set_key
-from occzoo.predictors.processes import Predictor
+from occzoo.predictors.processes import Key, Predictor
 from occzoo.predictors.unseen import Unseen
 from occzoo.results.posterior import Posterior
 from occzoo.results.summaries import STATISTICS, describe, summary_table
 
 _PAIRS_AT_ONCE, _ROWS_AT_ONCE = 250, 200
+
+
+def factors_by_process(bound: BoundModel) -> dict[str, tuple[Key, Factors]]:
+    """A process with a predictor for each state is named with that, as in "occupancy[2]"."""
+    return {
+        key[0] + key[1].removeprefix(ALL): (key, term) for key, term in factor_terms(bound.designs).items()
+    }
 
 
 @dataclass(frozen=True)
@@ -27,12 +35,7 @@ class FittedFactors:
 
     @classmethod
     def of(cls, posterior: Posterior, process: str | None) -> "FittedFactors":
-        """A process with a predictor for each state is named with that, as in "occupancy[2]"."""
-        bound = posterior.bound
-        found = {
-            key[0] + key[1].removeprefix(ALL): (key, term)
-            for key, term in factor_terms(bound.designs).items()
-        }
+        bound, found = posterior.bound, factors_by_process(posterior.bound)
         if not found:
             raise InputError(
                 "The model has no latent factors. Add latent(k=2) to a formula of several species."

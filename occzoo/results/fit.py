@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from occzoo.errors import InputError, listing, warn
-from occzoo.inference.batches import Batch, InProcess
+from occzoo.errors import InputError, warn
 from occzoo.inference.sampling import sample
 from occzoo.inference.settings import Settings
 from occzoo.labels import Labels
@@ -22,7 +21,9 @@ from occzoo.results.asking import answer, typical_answer
 from occzoo.results.averages import Averaging
 from occzoo.results.contrasts import Changes, of_averages, scenarios
 from occzoo.results.factors import FittedFactors
+from occzoo.results.fit_criticism import Criticism
 from occzoo.results.fit_figures import Figures
+from occzoo.results.fit_seasons import OverSeasons
 from occzoo.results.influence import prior_table
 from occzoo.results.interactions import interaction_table
 from occzoo.results.latent import (
@@ -36,7 +37,6 @@ from occzoo.results.posterior import Posterior
 from occzoo.results.prediction import Groups, Predictions
 from occzoo.results.requests import Given, Species, find_quantity, find_visits_needed, read_request
 from occzoo.results.rows import NewData
-from occzoo.results.trajectories import Trajectories
 from occzoo.seeds import generator
 from occzoo.survey import Survey
 
@@ -44,11 +44,10 @@ if TYPE_CHECKING:
     import pymc as pm
     import xarray as xr
 
-    from occzoo.criticism.checks import Checks
     from occzoo.results.methods import Methods
 
 
-class Fit(Figures):
+class Fit(OverSeasons, Criticism, Figures):
     """The posterior of a model, with the survey that it was fitted to."""
 
     def __init__(self, posterior: Posterior) -> None:
@@ -289,74 +288,6 @@ class Fit(Figures):
 
         return recording_table(self._posterior, source)
 
-    def trajectory(
-        self,
-        measure: str = "occupancy",
-        given_data: bool = False,
-        by_site: bool = False,
-        species: Species = None,
-        forecast: int = 0,
-        future: Any = None,
-        by: By = None,
-        level: float = 0.95,
-    ) -> pd.DataFrame:
-        """The "occupancy", "turnover", "growth" or "abundance" by season, averaged over sites unless `by_site`.
-
-        It is projected from the coefficients alone, or `given_data`. `by` names the sites' regions. `forecast` adds
-        that many seasons, and `future` is a table of their covariates.
-        """
-        if by_site and by:
-            raise InputError("Give by_site=True or by=, not both.")
-        found = Trajectories(self._posterior, measure, given_data, species, by, forecast, future)
-        return found.by_site(level) if by_site else found.table(level)
-
-    def trend(
-        self,
-        given_data: bool = False,
-        measure: str = "occupancy",
-        species: Species = None,
-        by: By = None,
-        level: float = 0.95,
-    ) -> pd.DataFrame:
-        """By species, the change in "occupancy" or "abundance" a season: each draw's least-squares slope."""
-        return Trajectories(self._posterior, measure, given_data, species, by).trend(level)
-
-    def index(
-        self,
-        base: Any = None,
-        measure: str = "occupancy",
-        species: Species = None,
-        by: By = None,
-        level: float = 0.95,
-    ) -> pd.DataFrame:
-        """The `trajectory` over its value in the `base` season, which is the first by default."""
-        return Trajectories(self._posterior, measure, False, species, by).index(base, level)
-
-    def indicator(
-        self,
-        base: Any = None,
-        measure: str = "occupancy",
-        species: Species = None,
-        by: By = None,
-        level: float = 0.95,
-    ) -> pd.DataFrame:
-        """The geometric mean of the species' `index`, within each draw."""
-        return Trajectories(self._posterior, measure, False, species, by).index(
-            base, level, over_species=True
-        )
-
-    def change(
-        self,
-        first: Any = None,
-        last: Any = None,
-        measure: str = "occupancy",
-        species: Species = None,
-        by: By = None,
-        level: float = 0.95,
-    ) -> pd.DataFrame:
-        """The per cent by which the `trajectory` changed between two seasons, by default the first and the last."""
-        return Trajectories(self._posterior, measure, False, species, by).change((first, last)).table(level)
-
     def simulate(self, seed: int | None = None) -> Survey:
         """A survey of the same design from one posterior draw, with new states. `.truth` holds both."""
         rng = generator(seed, "simulate")
@@ -389,67 +320,6 @@ class Fit(Figures):
         from occzoo.results.storage import save
 
         return save(self, path, overwrite)
-
-    def loo(self, refit: int = 0, executor: Any = None, store: str | Path | None = None) -> Any:
-        """Leave-one-site-out predictive density, as ArviZ's result.
-
-        Up to `refit` sites at which importance sampling fails are scored by exact refits instead.
-        """
-        from occzoo.criticism.loo import can_refit, loo
-
-        result = loo(self._posterior, refit, Batch(executor or InProcess(), store))
-        if sites := result.unreliable_sites:
-            remedy = f"Use fit.loo(refit={len(sites)}) or fit.kfold()."
-            if not can_refit(self._posterior):
-                remedy = (
-                    "A term of your own for each site has this effect, and occzoo cannot refit such a model."
-                )
-            warn(f"LOO is unreliable: Pareto k is above {result.good_k:.2f} at {listing(sites)}. {remedy}")
-        return result
-
-    def kfold(
-        self,
-        k: int = 10,
-        seed: int = 0,
-        groups: str | None = None,
-        blocks: Sequence[str] | None = None,
-        executor: Any = None,
-        store: str | Path | None = None,
-        progressbar: bool = True,
-        source: str | None = None,
-    ) -> Any:
-        """K-fold cross-validation, for `oz.compare`.
-
-        Folds are random sites, whole `groups` (a site column), or spatial `blocks` (two coordinate columns). With a
-        `source`, only its records at the held-out sites are scored, as in a fit to that source alone.
-        """
-        from occzoo.criticism.kfold import kfold
-
-        return kfold(self._posterior, k, seed, groups, blocks, source, Batch(executor, store, progressbar))
-
-    def forecast_score(self, seasons: int = 1, executor: Any = None, store: str | Path | None = None) -> Any:
-        """The density of the last seasons' records under a refit without them, for `oz.compare`."""
-        from occzoo.criticism.forecasts import forecast_score
-
-        return forecast_score(self._posterior, seasons, Batch(executor or InProcess(), store))
-
-    def check(
-        self,
-        replicates: int = 400,
-        seed: int = 0,
-        covariates: Sequence[str] | None = None,
-        coordinates: Sequence[str] | None = None,
-    ) -> "Checks":
-        """Posterior predictive checks, and residuals against covariates and in space."""
-        from occzoo.criticism.checks import check
-
-        return check(self._posterior, replicates, seed, covariates, coordinates)
-
-    def sensitivity(self) -> pd.DataFrame:
-        """How far each coefficient moves when the prior, or the likelihood, is raised to a power near 1."""
-        from occzoo.criticism.sensitivity import sensitivity
-
-        return sensitivity(self._posterior)
 
     def methods(self, labels: Labels = None) -> "Methods":
         """A paragraph on the data, model, priors, sampler and versions, with its `.references` and `.bibtex`."""

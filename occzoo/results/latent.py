@@ -8,7 +8,7 @@ from occzoo.errors import InputError
 from occzoo.model.binding import BoundModel
 from occzoo.model.layout import level_ids
 from occzoo.model.structure import Component
-from occzoo.results.paths import drawn_states, presence_chances
+from occzoo.results.paths import chances_and_states, presence_chances
 from occzoo.results.prediction import MOST_DRAWN_VALUES
 from occzoo.results.rows import site_dimensions
 from occzoo.results.summaries import STATISTICS, describe, probabilities
@@ -35,11 +35,10 @@ def richness_table(bound: BoundModel, working: np.ndarray, values: np.ndarray, l
     """The mean is exact. The spread comes from drawing the species anew for each draw."""
     statistics = []
     for block in bound.likelihood.blocks:
-        drawn = sum(np.minimum(drawn_states(bound, part, working, values), 1).sum(axis=3) for part in block)
-        statistics.append(describe(np.asarray(drawn), level))
-        statistics[-1][..., 0] = sum(
-            presence_chances(bound, part, working).sum(axis=3).mean(axis=0) for part in block
-        )
+        both = (np.minimum(chances_and_states(bound, part, working, values), 1) for part in block)
+        expected, drawn = np.asarray(sum(each.sum(axis=4) for each in both))
+        statistics.append(describe(drawn, level))
+        statistics[-1][..., 0] = expected.mean(axis=0)
     return _with_statistics(level_ids(bound.survey, "season"), np.concatenate(statistics))
 
 
@@ -56,7 +55,7 @@ def state_draws(bound: BoundModel, working: np.ndarray, values: np.ndarray, kind
         )
     drawn = np.zeros(shape, np.float32)
     for part in bound.likelihood.parts:
-        own = drawn_states(bound, part, working, values.reshape(len(working), -1))
+        _, own = chances_and_states(bound, part, working, values.reshape(len(working), -1))
         own = own if kind == "abundance" else np.minimum(own, 1)
         if species:
             drawn[:, part.sites][..., [species.index(name) for name in part.component.species]] = own

@@ -2,13 +2,13 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 
 from occzoo.inference.settings import ENGINES
-from occzoo.labels import Labels, renaming
+from occzoo.labels import Labels, Rename, renaming
 from occzoo.predictors.processes import Described, title_of
 from occzoo.registry import is_outside
 from occzoo.results.influence import prior_table
@@ -16,7 +16,15 @@ from occzoo.results.posterior import Posterior
 from occzoo.results.references import Bibliography
 from occzoo.results.wording import in_prose, readable_term
 
-type Rename = Callable[[object], str]
+_SPELLED = {
+    "poisson": "Poisson",
+    "weibull": "Weibull",
+    "zero_inflated": "zero-inflated Poisson",
+    "negative_binomial": "negative binomial",
+    "conditional_binomial": "conditional binomial",
+    "half_normal": "half-normal",
+    "hazard": "hazard-rate",
+}
 
 
 class Methods(str):
@@ -59,8 +67,10 @@ def _data(posterior: Posterior, rename: Rename) -> str:
 
 def _described(part: Described, words: str, works: Bibliography, flags: Iterable[str]) -> str:
     settings = part.settings()
-    chosen = [name.replace("_", " ") + f" {settings[name]}" * (settings[name] is not True) for name in flags]
     own = f"our own class {type(part).__name__}" if is_outside(type(part)) else works.citing(words)
+    unsaid = (name for name in flags if f"{{{name}}}" not in own)
+    chosen = [name.replace("_", " ") + f" {settings[name]}" * (settings[name] is not True) for name in unsaid]
+    own = own.format_map({name: _SPELLED.get(str(value), value) for name, value in settings.items()})
     return own + f" (with {in_prose(chosen)})" * bool(chosen)
 
 
@@ -72,7 +82,12 @@ def _model(posterior: Posterior, works: Bibliography, rename: Rename) -> str:
     if model.community:
         text += works.citing(", with species' coefficients drawn from community distributions [dorazio2005]")
     observed = (
-        _described(each, each.words(model.state_kind), works, each.options())
+        _described(
+            each,
+            each.words(model.state_kind),
+            works,
+            (n for n in each.options() if f"{{{n}}}" not in model.in_words),
+        )
         + f" for {rename(source)}" * bool(source)
         for source, each in posterior.bound.observations.items()
     )
@@ -87,7 +102,7 @@ def _formulas(posterior: Posterior, works: Bibliography, rename: Rename) -> str:
         )
     formulas = (
         f"{title_of(process).lower()}{f' of {in_prose(names)}' * (len(own) > 1)} {rename(text)}"
-        f" ({bound.processes[process].link} link)"
+        f" ({bound.processes[process].unit or bound.processes[process].link + ' link'})"
         for process, own in owners.items()
         for text, names in own.items()
     )

@@ -32,20 +32,21 @@ def presence_chances(bound: BoundModel, part: Part, working: np.ndarray) -> np.n
     return np.where(known, present / (present + absent), np.nan)
 
 
-def drawn_states(bound: BoundModel, part: Part, working: np.ndarray, values: np.ndarray) -> np.ndarray:
-    """Given the records, one for each draw, and the same whenever asked: draw by site by season by species."""
+def chances_and_states(
+    bound: BoundModel, part: Part, working: np.ndarray, values: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The `presence_chances`, and in their shape a state for each draw, which is the same whenever asked."""
     if bound.model.links_seasons:
         paths = Paths(bound, values, working, Calendar(bound, 0, None), given_data=True)
-        return np.concatenate([block[1].transpose(2, 3, 0, 1) for _, block in paths.blocks(part)], axis=1)
-    chances, rng = (
-        presence_chances(bound, part, working),
-        generator(0, "states", part.sites.start, *part.component.species),
-    )
+        chances, drawn = np.concatenate([block for _, block in paths.blocks(part)], -1).transpose(
+            0, 3, 4, 1, 2
+        )
+        return chances, drawn
+    chances = presence_chances(bound, part, working)
+    rng = generator(0, "states", part.sites.start, *part.component.species)
     if len(part.component.species) == 1 and bound.model.state_kind == "presence":
-        return _drawn(chances, rng)
-    return np.asarray(
-        np.array(list(bound.likelihood.states(part, working, rng))).swapaxes(1, 2) + 0 * chances
-    )
+        return chances, _drawn(chances, rng)
+    return chances, np.array(list(bound.likelihood.states(part, working, rng))).swapaxes(1, 2) + 0 * chances
 
 
 def _drawn(chances: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -139,11 +140,11 @@ class Paths:
 
     def _known(self, part: Part) -> np.ndarray:
         """The block of the fitted seasons, given the data."""
-        drawn = drawn_states(self.bound, part, self.working, self.values)
+        means, drawn = chances_and_states(self.bound, part, self.working, self.values)
         if self.is_count:
             means = self.bound.likelihood.expected(part, self.working, part.component.state.states).transpose(
                 0, 3, 2, 1
             )
         else:
-            means, drawn = presence_chances(self.bound, part, self.working), np.minimum(drawn, 1)
+            drawn = np.minimum(drawn, 1)
         return np.array([means + 0 * drawn, drawn]).transpose(0, 3, 4, 1, 2)

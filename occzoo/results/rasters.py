@@ -10,12 +10,11 @@ import pandas as pd
 import xarray as xr
 
 from occzoo.errors import InputError, listing
-from occzoo.files import replacing, write_file
+from occzoo.files import MAKER, replacing, write_file
 from occzoo.results.places import axis_of
 from occzoo.results.summaries import STATISTICS
 
 MOST_CELLS = 50_000_000
-_MAKER = "occzoo"
 # Pyramids, masks, statistics and projections that a GIS keeps beside a file, and trusts over the file itself.
 _SIDECARS = (".ovr", ".ovr.aux.xml", ".msk", ".msk.ovr", ".aux", ".aux.xml")
 
@@ -101,7 +100,7 @@ def write_raster(prediction: xr.Dataset, path: str | Path, crs: Any = None, over
     raster = _as_bands(prediction)
     if crs := crs or prediction.rio.crs:
         raster = raster.rio.write_crs(crs)
-    tags = {"TIFFTAG_SOFTWARE": _MAKER}
+    tags = {"TIFFTAG_SOFTWARE": MAKER}
     if "full_effort" in prediction.coords:
         tags["full_effort"] = str(prediction["full_effort"].item())
     with MemoryFile() as memory:
@@ -126,7 +125,7 @@ def is_prediction_raster(path: Path) -> bool:
     try:
         with rasterio.open(path, driver="GTiff") as raster:
             kinds = {str(title).rpartition(" ")[2] for title in raster.descriptions}
-            return raster.tags().get("TIFFTAG_SOFTWARE") == _MAKER or kinds == {*STATISTICS, "outside"}
+            return raster.tags().get("TIFFTAG_SOFTWARE") == MAKER or kinds == {*STATISTICS, "outside"}
     except OSError:
         return False
 

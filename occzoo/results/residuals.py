@@ -19,9 +19,8 @@ _DISTANCE_CLASSES = 10
 
 @dataclass(frozen=True)
 class Pattern:
-    table: (
-        pd.DataFrame
-    )  # a row a bin: where it lies (`at`), its `value`, and the `limit` that chance seldom passes
+    # A row a bin: where it lies (`at`), its `value`, and the `limit` that chance seldom passes.
+    table: pd.DataFrame
     statistic: float
     p_value: float
 

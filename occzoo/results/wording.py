@@ -4,6 +4,8 @@ import math
 import re
 from collections.abc import Callable, Iterable
 
+from occzoo.labels import Rename
+
 _POWERS = {"2": "²", "3": "³"}
 _REWRITES = [
     (r"^\(1\|(.+)\)\.sd$", r"SD between levels of \1"),
@@ -24,7 +26,7 @@ _REWRITES = [
 ]
 
 
-def readable_term(label: str, rename: Callable[[object], str] = str) -> str:
+def readable_term(label: str, rename: Rename = str) -> str:
     """Such as "elevation²" for I(elevation^2), and "zone: east" for zone[east]."""
     text = label
     for pattern, replacement in _REWRITES:

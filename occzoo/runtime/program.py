@@ -19,9 +19,8 @@ class Callback:
     function: Callable[..., float]
 
 
-Step = tuple[
-    Kernel | Callback, Any
-]  # with its arguments: a NamedTuple for a kernel, any tuple for a callback
+# With its arguments: a NamedTuple for a kernel, any tuple for a callback.
+Step = tuple[Kernel | Callback, Any]
 
 
 class Scratch:

@@ -144,9 +144,8 @@ class Lattice(NamedTuple):
     free: Indices
 
 
-@numba.njit(
-    _nrt=True, no_cpython_wrapper=True
-)  # numba's BLAS wrapper needs its runtime, yet allocates nothing
+# numba's BLAS wrapper needs its runtime, yet allocates nothing.
+@numba.njit(_nrt=True, no_cpython_wrapper=True)
 def _multiply(left: Matrix, right: Matrix, out: Matrix) -> None:
     np.dot(left, right, out)
 

@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from occzoo.labels import Rename
+
 if TYPE_CHECKING:
     from occzoo.survey.survey import Survey
 
@@ -191,7 +193,7 @@ def as_text(survey: "Survey") -> str:
     return "\n\n".join(["\n".join(_lines(survey)), *tables])
 
 
-def as_html(survey: "Survey", rename: Callable[[object], str] = str) -> str:
+def as_html(survey: "Survey", rename: Rename = str) -> str:
     title, *lines = (escape(rename(line)) for line in _lines(survey))
     tables = "".join(
         table.map(lambda cell: rename(cell) if isinstance(cell, str) else cell).to_html(index=False, border=0)

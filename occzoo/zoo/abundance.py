@@ -25,7 +25,7 @@ class AbundanceModel(Model):
     abundance: Formulas = "~ 1"
     detection: Formulas = UNSTATED
 
-    in_words = "a model of each site's abundance"
+    in_words = "a model of each site's abundance, as Poisson"
     processes = {
         "abundance": Process("season", "log", "The log of the expected number of individuals at a site.")
     }
@@ -64,6 +64,7 @@ class NMixture(AbundanceModel):
     dispersion: Formulas = None
     zero_inflation: Formulas = None
 
+    in_words = "a model of each site's abundance, as {mixture}"
     kind = "n_mixture"
     own_observation = Individuals
     processes = AbundanceModel.processes | {

@@ -25,7 +25,7 @@ class MultiState(Model):
     form: str = "multinomial"
     states: int = 3
 
-    in_words = "a multi-state occupancy model [nichols2007]"
+    in_words = "a multi-state occupancy model with {states} states, in the {form} form [nichols2007]"
     kind = "multi_state"
     state_kind = "class"
     own_observation = Classes

@@ -123,6 +123,29 @@ def test_methods_state_and_cite_what_was_used(fit, tmp_path):
     assert methods.references[1].startswith("Rota, C. T., Ferreira")
 
 
+@pytest.mark.parametrize(
+    ("name", "words"),
+    [
+        ("n-mixture, poisson", "abundance, as Poisson."),
+        ("time, exponential", "as exponential times"),
+        (
+            "multinomial",
+            "with 4 states, in the multinomial form (Nichols et al. 2007). The",
+        ),
+        ("joint 2", "interaction ~ x (log odds ratio)"),
+    ],
+)
+def test_methods_name_the_distribution_though_it_is_the_default(name, words):
+    assert words in fit_at(CASES[name].model, *CASES[name].survey()).methods()
+
+
+def test_a_covariate_that_moves_sites_between_states_is_a_finding():
+    findings = Findings(fit_at(CASES["multinomial"].model, *CASES["multinomial"].survey()))
+    assert any(
+        each.text.startswith("Probability of the state for 3 is") for each in findings.by_kind["Effects"]
+    )
+
+
 def test_a_saved_fit_keeps_the_versions_that_made_it(fit, tmp_path, monkeypatch):
     monkeypatch.setitem(fit._posterior.draws.versions, "PyMC", "0.1")
     path = fit.save(tmp_path / "fit.nc")

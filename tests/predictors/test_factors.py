@@ -7,6 +7,7 @@ from scipy.special import expit, logsumexp, roots_hermitenorm
 from scipy.stats import ortho_group
 
 import occzoo as oz
+from occzoo.display.findings import Findings
 from occzoo.inference.sampling import log_posterior
 from occzoo.model.binding import BoundModel
 from occzoo.results.fit import posterior_of
@@ -185,3 +186,9 @@ def test_the_figures_show_the_estimates(fit):
 def test_factors_that_make_no_sense_are_refused(model, message):
     with pytest.raises(oz.InputError, match=message):
         model.coefficients(simulated(6)[0])
+
+
+def test_a_report_says_which_species_go_together(known):
+    text = " ".join(each.text for each in Findings(known).by_kind["Residual correlations"])
+    assert "of a tends to be low where that of c is high: their correlation is -0.70" in text
+    assert "of a tends to be high where that of b is high" in text

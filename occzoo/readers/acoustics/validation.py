@@ -129,9 +129,8 @@ def _checks(
         checks["species"] = positions.astype(int)
     if "start" in texts:
         checks["offset"] = cells.as_numbers(texts["start"].str.replace(",", ".")).astype(float)
-        longest = (
-            1e9 if made.seconds is None else 1.1 * made.seconds[recording] + 30
-        )  # lengths may be rounded
+        # Lengths may be rounded.
+        longest = 1e9 if made.seconds is None else 1.1 * made.seconds[recording] + 30
         refuse(
             "start",
             texts["start"].notna() & ~checks["offset"].between(0, longest),
