@@ -91,7 +91,7 @@ def write_file(
     overwrite: bool = False,
     inputs: Collection[Path] = (),
 ) -> Path:
-    """`content` is made in memory, since HDF5 and GDAL do not survive or report a full disk."""
+    """`content` is made in memory, since HDF5 does not survive a full disk."""
     require_writable({Path(path): is_ours}, overwrite, inputs)
     data = content()
     with replacing(path) as scratch:

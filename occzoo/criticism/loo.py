@@ -4,17 +4,19 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from arviz_stats.base import array_stats
 from arviz_stats.utils import ELPDDataLOO
 from scipy.special import logsumexp
 
 from occzoo.criticism.refits import can_refit, refit_without
 from occzoo.criticism.scores import Records, by_site, totals
 from occzoo.inference.batches import Batch
+from occzoo.inference.convergence import ess_of_mean
+from occzoo.inference.pareto import highest_good_k, smoothed, tail_length
 from occzoo.results.posterior import Posterior
 
 # Where integrating the sites' own effects takes more work than this, draws are thinned, but to no fewer than these.
 _RECORDS_A_DRAW, _FEWEST_DRAWS = 10**5, 1000
+_SITES_AT_ONCE = 32
 
 
 @dataclass(kw_only=True, repr=False)
@@ -61,18 +63,20 @@ def importance_sampled(posterior: Posterior) -> Loo:
         np.arange(chains * draws).reshape(chains, draws)[:, ::every],
         posterior.draws.values[:, ::every],
     )
-    efficiency, draws = 1.0, kept.shape[1]
+    efficiency = 1.0
     if chains > 1:
-        shown = np.moveaxis(values[..., posterior.bound.parameters.shown], 2, 0)
-        efficiency = float(np.nanmean(array_stats.ess(shown, method="mean", relative=True)))
+        efficiency = float(np.nanmean(ess_of_mean(values[..., posterior.bound.parameters.shown]))) / kept.size
     surveyed, rows = posterior.bound.layout.surveyed_sites(), []
     for sites, block in likelihood.by_site(kept.ravel()):
-        rows += [_one_site(values.reshape(chains, draws), efficiency) for values in block.T[surveyed[sites]]]
-    elpd, pareto_k, effective = np.array(rows).T
-    ids, good_k = posterior.survey.sites.index[surveyed], min(1 - 1 / np.log10(chains * draws), 0.7)
+        own = block.T[surveyed[sites]]
+        rows += [
+            _at_sites(own[at : at + _SITES_AT_ONCE], efficiency) for at in range(0, len(own), _SITES_AT_ONCE)
+        ]
+    elpd, pareto_k, effective = np.hstack(rows)
+    ids, good_k = posterior.survey.sites.index[surveyed], highest_good_k(kept.size)
     return Loo(
         **totals(by_site(elpd, ids), elpd + effective),
-        n_samples=chains * draws,
+        n_samples=kept.size,
         good_k=good_k,
         pareto_k=by_site(pareto_k, ids),
         p_loo_i=by_site(effective, ids),
@@ -81,12 +85,20 @@ def importance_sampled(posterior: Posterior) -> Loo:
     )
 
 
-def _one_site(log_likelihood: np.ndarray, efficiency: float) -> tuple[float, float, float]:
-    if np.ptp(log_likelihood) < 1e-9:  # nothing to reweight, and no tail to fit
-        return float(log_likelihood.mean()), 0.0, 0.0
-    try:
-        elpd, pareto_k, effective = array_stats.loo(log_likelihood, r_eff=efficiency)
-    except (ValueError, IndexError):  # too few draws to fit a tail: the weights stay raw, and untrusted
-        elpd, pareto_k = -logsumexp(-log_likelihood, b=1 / log_likelihood.size), np.inf
-        effective = logsumexp(log_likelihood, b=1 / log_likelihood.size) - elpd
-    return float(elpd), float(pareto_k), float(effective)
+def _at_sites(log_likelihood: np.ndarray, efficiency: float) -> np.ndarray:
+    """Rows of elpd, Pareto k and effective parameters, from a site-by-draw log-likelihood."""
+    n_draws = log_likelihood.shape[1]
+    n_tail = min(tail_length(n_draws, efficiency), n_draws - 1)
+    ordered = np.sort(log_likelihood, axis=1)[:, ::-1]
+    least, most = ordered[:, -1:], ordered[:, :1]
+    weights = np.exp(least - ordered)
+    tail, pareto_k = smoothed(weights[:, n_draws - n_tail - 1 :])
+    # Outside the tail, each weight times its likelihood is the same.
+    with np.errstate(divide="ignore"):
+        products = np.hstack(
+            [np.log(tail) + ordered[:, n_draws - n_tail :], least + np.log(n_draws - n_tail)]
+        )
+    elpd = logsumexp(products, axis=1) - np.log(weights[:, : n_draws - n_tail].sum(axis=1) + tail.sum(axis=1))
+    within_sample = most[:, 0] + np.log(np.exp(ordered - most).mean(axis=1))
+    is_constant = (most - least)[:, 0] < 1e-9  # nothing to reweight, and no tail to fit
+    return np.array([elpd, np.where(is_constant, 0.0, pareto_k), within_sample - elpd])

@@ -14,11 +14,12 @@ from occzoo.display.captions import effort_note, output_labels, sentences
 from occzoo.errors import InputError, listing
 from occzoo.model.structure import Quantity
 from occzoo.results.fit import Fit, posterior_of
+from occzoo.results.grids import in_memory
 from occzoo.results.places import aspect, coordinate_names
 from occzoo.results.prediction import Predictions
 from occzoo.results.rasters import is_easting, read_raster
 from occzoo.results.requests import find_quantity, full_label, is_signed
-from occzoo.results.rows import as_table
+from occzoo.results.rows import as_table, opened
 from occzoo.survey import Survey
 
 _MOST_WITH_WIDTHS = 4
@@ -87,10 +88,10 @@ def _predicted(
 
     def read(data: Any) -> Any:
         if isinstance(data, str | Path) and Path(data).suffix.lower() in (".tif", ".tiff"):
-            return read_raster(data, x or "x", y or "y")
+            data = read_raster(data, x or "x", y or "y")
         if data is None or isinstance(data, Survey):
             return (data or fit.survey).sites.reset_index()
-        return data if isinstance(data, xr.Dataset | xr.DataArray) else as_table(data)
+        return in_memory(opened(data)) if isinstance(data, xr.Dataset | xr.DataArray) else as_table(data)
 
     if isinstance(newdata, list | tuple):
         given = list(map(read, newdata))

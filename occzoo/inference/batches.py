@@ -17,8 +17,9 @@ import numpy as np
 
 from occzoo.errors import InputError, listing, warn
 from occzoo.files import replacing
-from occzoo.inference.settings import Settings, available_cores
+from occzoo.inference.settings import Settings
 from occzoo.model.binding import BoundModel
+from occzoo.parallel import available_cores
 from occzoo.predictors.encoding import encode
 from occzoo.progress import progress
 from occzoo.zoo.catalogue import describe

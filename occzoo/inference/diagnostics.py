@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from occzoo.errors import listing
+from occzoo.inference.convergence import convergence, split_r_hat
 from occzoo.inference.draws import Draws
 from occzoo.predictors.parameters import Parameters
 
@@ -15,26 +16,9 @@ _SUSPECTS, _SEGMENTS = 30, 4
 _USUAL_DRAWS = 4000
 
 
-def convergence(values: np.ndarray) -> dict[str, np.ndarray]:
-    """Effective sample sizes and R-hat of chain-by-draw-by-parameter values."""
-    from arviz_stats.base import array_stats
-
-    by_parameter = np.ascontiguousarray(np.moveaxis(values, 2, 0))
-    with np.errstate(all="ignore"):
-        return {
-            "ess_bulk": array_stats.ess(by_parameter, method="bulk"),
-            "ess_tail": array_stats.ess(by_parameter, method="tail", prob=(0.05, 0.95)),
-            "r_hat": array_stats.rhat(_halved_if_single(values)),
-        }
-
-
 def converged(draws: Draws) -> bool:
     """A quick and lenient test, for fits that nobody will look at one by one."""
-    from arviz_stats.base import array_stats
-
-    with np.errstate(all="ignore"):
-        r_hat = array_stats.rhat(_halved_if_single(draws.values), method="split")
-    return bool(r_hat.max() < 1.05 and draws.statistics["diverging"].mean() < 0.01)
+    return bool(split_r_hat(draws.values).max() < 1.05 and draws.statistics["diverging"].mean() < 0.01)
 
 
 def nearly_converged(draws: Draws, parameters: Parameters) -> bool:
@@ -47,13 +31,6 @@ def nearly_converged(draws: Draws, parameters: Parameters) -> bool:
     found = convergence(np.concatenate([draws.values[..., parameters.shown], *derived], axis=-1))
     ess = np.minimum(found["ess_bulk"], found["ess_tail"]).min()
     return bool(1 < max((found["r_hat"].max() - 1) / (MOST_R_HAT - 1), LEAST_ESS / ess) < 2.5)
-
-
-def _halved_if_single(values: np.ndarray) -> np.ndarray:
-    """Parameter by chain by draw. One chain still has two halves to compare."""
-    if len(values) == 1:
-        values = values[0, : values.shape[1] // 2 * 2].reshape(2, -1, values.shape[2])
-    return np.moveaxis(values, 2, 0)
 
 
 def _worst_effects(draws: Draws, parameters: Parameters) -> pd.DataFrame:

@@ -1,7 +1,11 @@
 """Hand a log posterior to nutpie's NUTS, and collect its draws."""
 
 import ctypes
+import sys
 from collections.abc import Callable
+from functools import cache
+from importlib import import_module
+from types import ModuleType
 from typing import Any
 
 import numpy as np
@@ -27,12 +31,29 @@ _STATISTICS = (
 )
 
 
+@cache
+def _nutpie() -> Any:
+    """nutpie imports ArviZ, and so matplotlib and much else, for a conversion that we skip. That waits for its use."""
+
+    def from_arviz(name: str) -> Any:
+        if name.startswith("__"):
+            raise AttributeError(name)
+        return getattr(import_module("arviz"), name)
+
+    stand_in = ModuleType("arviz")
+    stand_in.__dict__["__getattr__"] = from_arviz
+    sys.modules.setdefault("arviz", stand_in)
+    try:
+        return import_module("nutpie")
+    finally:
+        if sys.modules["arviz"] is stand_in:
+            del sys.modules["arviz"]
+
+
 def from_kernels(density: Function, bound: BoundModel, coefficients: Coefficients) -> Any:
     """What `nutpie.compile_pymc_model` returns, made from cached kernels in place of a graph."""
-    from nutpie.compile_pymc import CompiledPyMCModel
-
     reach = _reach(bound)
-    return CompiledPyMCModel(
+    return _nutpie().compile_pymc.CompiledPyMCModel(
         compiled_logp_func=evaluate.compiled,
         compiled_expand_func=store_draw.compiled,
         user_data=density.user_data,
@@ -53,7 +74,6 @@ def from_kernels(density: Function, bound: BoundModel, coefficients: Coefficient
 
 def from_graph(bound: BoundModel, coefficients: Coefficients) -> tuple[Any, np.ndarray]:
     """The compiled graph, centred as the `coefficients` are, and the parameter that each coordinate stands for."""
-    import nutpie
     import pymc as pm
 
     from occzoo.model.graph import build_graph
@@ -63,7 +83,7 @@ def from_graph(bound: BoundModel, coefficients: Coefficients) -> tuple[Any, np.n
         build_graph(bound, centring=(scaling.centring, scaling.anchoring))
     at = {each.name: each.at for each in free_variables(bound.parameters)}
     order = np.concatenate([at[variable.name] for variable in graph.free_RVs])
-    return nutpie.compile_pymc_model(graph, var_names=["coefficients"]), order
+    return _nutpie().compile_pymc_model(graph, var_names=["coefficients"]), order
 
 
 def _reach(bound: BoundModel) -> np.ndarray:
@@ -141,10 +161,8 @@ def _require_start(compiled: Any) -> None:
 
 
 def _trace(compiled: Any, settings: Settings, **options: bool) -> tuple[Any, Any]:
-    import nutpie
-
     _require_start(compiled)
-    sampler = nutpie.sample(
+    sampler = _nutpie().sample(
         compiled,
         draws=settings.draws,
         tune=settings.tune,

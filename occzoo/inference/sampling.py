@@ -1,11 +1,9 @@
 """From a bound model to its draws, with the short runs that prepare the real one."""
 
-from contextlib import nullcontext
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from occzoo.inference import modes, nuts
 from occzoo.inference.centring import Preparation, prepare
@@ -108,14 +106,12 @@ def _positions(
     starts: np.ndarray | None = None,
 ) -> tuple[np.ndarray, dict[str, np.ndarray]]:
     density = log_posterior(bound, coefficients, settings.threads, settings.threads_each)
-    # Chains already fill the cores. Finding the BLAS libraries takes a while, so only large models bother.
-    with threadpool_limits(1) if any(len(each.species) > 4 for each in bound.components) else nullcontext():
-        compiled = nuts.from_kernels(density, bound, coefficients)
-        if starts is not None:
-            compiled = replace(
-                compiled, initial_point_func=lambda seed: np.random.default_rng(seed).choice(starts)
-            )
-        return _run(bound, compiled, "position", bound.parameters.roles, settings, progressbar, every_peak)
+    compiled = nuts.from_kernels(density, bound, coefficients)
+    if starts is not None:
+        compiled = replace(
+            compiled, initial_point_func=lambda seed: np.random.default_rng(seed).choice(starts)
+        )
+    return _run(bound, compiled, "position", bound.parameters.roles, settings, progressbar, every_peak)
 
 
 def _run(

@@ -1,6 +1,5 @@
 """Sampler settings, checked before anything compiles."""
 
-import os
 import secrets
 from dataclasses import dataclass, fields
 from numbers import Integral, Real
@@ -10,6 +9,7 @@ from typing import Any, Literal, TypedDict
 import psutil
 
 from occzoo.errors import InputError, listing, suggestion
+from occzoo.parallel import available_cores
 
 MOST_BYTES = 12 * 10**9
 # Peak memory, a little above what was measured: the sampler's statistics, and the copies of each value.
@@ -29,10 +29,6 @@ class SamplerOptions(TypedDict, total=False):
     min_treedepth: int
     max_treedepth: int
     adaptation: Literal["diag", "draw_diag", "low_rank"]
-
-
-def available_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def memory_for_draws() -> int:

@@ -172,7 +172,7 @@ def _state_predictors(components: Sequence[Component]) -> list[Predictor]:
 
 
 def _width(components: Sequence[Component]) -> int:
-    return 3 * max(len(component.state.states) for component in components)
+    return 3 * max(len(component.state.states) - 1 for component in components)
 
 
 def occupancy(request: Request) -> Quantity:

@@ -198,4 +198,8 @@ type Quantities = dict[str, Callable[[Request], Quantity]]
 
 
 def stack(eta: Mapping[Key, np.ndarray], predictors: Sequence[Predictor]) -> np.ndarray:
-    return np.stack([eta[predictor.key] for predictor in predictors])
+    return (
+        eta[predictors[0].key][None]
+        if len(predictors) == 1
+        else np.stack([eta[each.key] for each in predictors])
+    )

@@ -67,9 +67,12 @@ class Radial:
     weights: np.ndarray  # knot by column
 
     def kernel(self, points: np.ndarray) -> np.ndarray:
-        distance = cdist(points, self.knots)
-        values = (-1) ** (self.power // 2 + 1) * distance**self.power
-        return values if self.power % 2 else values * np.log(np.maximum(distance, 1e-300))
+        squares, sign = cdist(points, self.knots, "sqeuclidean"), (-1) ** (self.power // 2 + 1)
+        values = squares ** (self.power / 2)
+        if not self.power % 2:
+            values *= np.log(np.maximum(squares, 1e-300, out=squares), out=squares)
+        values *= sign if self.power % 2 else sign / 2
+        return values
 
     def polynomials(self, points: np.ndarray) -> np.ndarray:
         powers = [p[::-1] for p in product(range(self.order), repeat=points.shape[1]) if sum(p) < self.order]

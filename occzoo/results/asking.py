@@ -9,10 +9,11 @@ import pandas as pd
 
 from occzoo.errors import InputError
 from occzoo.model.structure import Quantity
+from occzoo.results.grids import by_tiles, is_tiled
 from occzoo.results.posterior import Posterior
 from occzoo.results.prediction import Predictions
 from occzoo.results.profiles import Typical
-from occzoo.results.rows import NewData
+from occzoo.results.rows import NewData, opened
 
 
 def answer(
@@ -29,6 +30,8 @@ def answer(
         raise InputError(
             f"Beside newdata, at= takes one value for {several[0]!r}. Put the others in newdata."
         )
+    if is_tiled(newdata := opened(newdata)) and not draws:
+        return by_tiles(lambda tile: answer(posterior, predictions, tile, at, draws, level), [newdata])
     rows = predictions.rows(newdata, at)
     outside = (
         np.empty(0) if newdata is None else rows.outside(posterior.covariates(predictions.quantity.source))

@@ -157,15 +157,14 @@ class Averaging:
         sums = self._sums(rows)
         distinct, same = _as_separate_sites(rows.with_values({}, predictions.covariates())).distinct()
         sums.merge(same)
-        if quantity.condition:
-            for chunk in predictions.batches(distinct, progressbar):
-                values, weights = predictions.weighed(
-                    {k: frame.iloc[chunk] for k, frame in distinct.frames.items()}, Unseen()
-                )
-                sums.add(chunk, values, weights[..., 0])
-        else:
-            for chunk, values in predictions.chunks(distinct, progressbar):
-                sums.add(chunk, values)
+
+        def weighed(chunk: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+            return predictions.weighed(
+                {owner: frame.iloc[chunk] for owner, frame in distinct.frames.items()}, Unseen()
+            )
+
+        for chunk, (values, weights) in predictions.over_chunks(weighed, distinct, progressbar):
+            sums.add(chunk, values, weights[..., 0] if quantity.condition else None)
         answer = sums.answer()
         return replace(answer, notes=answer.notes | predictions.effort() | first_season_note(quantity))
 

@@ -9,8 +9,10 @@ import numpy as np
 from occzoo.errors import InputError, listing
 from occzoo.results.answers import Answer
 from occzoo.results.averages import Averaging, first_season_note
+from occzoo.results.grids import by_tiles, is_tiled
 from occzoo.results.prediction import Predictions
-from occzoo.results.rows import NewData, Rows, usable_in_all
+from occzoo.results.rows import NewData, Rows, opened, usable_in_all
+from occzoo.results.typical import Covariate
 
 _KINDS = {"difference": (np.subtract, 0.0), "ratio": (np.divide, 1.0)}  # each with the value of no change
 
@@ -50,7 +52,23 @@ def of_averages(averaging: Averaging, pair: Sequence[Scenario], kind: str, progr
 class Changes(Predictions):
     """At each row, from one scenario to another. The second's covariates are kept under the owners (owner,)."""
 
-    def paired(self, pair: Sequence[Scenario], kind: str) -> Rows:
+    def between(
+        self,
+        pair: Sequence[Scenario],
+        kind: str,
+        fitted: Mapping[str, Covariate],
+        draws: bool,
+        level: float,
+        progressbar: bool,
+    ) -> Any:
+        def at_rows(*newdata: NewData) -> Any:
+            rows = self._paired([(each, at) for each, (_, at) in zip(newdata, pair, strict=True)], kind)
+            return self.answer(rows, rows.outside(fitted), draws, level, progressbar and not rows.is_tile)
+
+        both = [opened(newdata) for newdata, _ in pair]
+        return by_tiles(at_rows, both) if any(map(is_tiled, both)) and not draws else at_rows(*both)
+
+    def _paired(self, pair: Sequence[Scenario], kind: str) -> Rows:
         self._function, self.no_change = _KINDS[kind]
         before, after = (self.rows(*each) for each in pair)
         usable = usable_in_all([before, after])

@@ -186,10 +186,7 @@ class Fit(OverSeasons, Criticism, Figures):
             return result.draws(len(own.draws.values), quantity) if draws else result.table(level)
         own.require_covariates(at or {})
         changes = Changes(own.bound, own.draws.values, averaging.quantity, groups=groups)
-        rows = changes.paired(pair, kind)
-        return changes.answer(
-            rows, rows.outside(own.covariates(changes.quantity.source)), draws, level, progressbar
-        )
+        return changes.between(pair, kind, own.covariates(changes.quantity.source), draws, level, progressbar)
 
     def _averaging(
         self,

@@ -1,17 +1,18 @@
 """Any quantity of any model, at the fitted rows or at new ones, a chunk of rows at a time."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import nullcontext
-from typing import Any
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from copy import copy
+from functools import partial
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 import xarray as xr
-from threadpoolctl import threadpool_limits
 
 from occzoo.errors import InputError, listing, suggestion
 from occzoo.model.binding import BoundModel
 from occzoo.model.structure import Quantity
+from occzoo.parallel import in_threads
 from occzoo.predictors.expressions import BadRow, level_text
 from occzoo.predictors.factors import Factors
 from occzoo.predictors.priors import same_term
@@ -20,15 +21,18 @@ from occzoo.predictors.unseen import Unseen
 from occzoo.progress import progress
 from occzoo.results.efforts import at_full_effort
 from occzoo.results.rows import Needs, NewData, Rows, new_rows, site_dimensions, survey_rows
-from occzoo.results.summaries import describe, statistic_names
+from occzoo.results.summaries import describe, probabilities, statistic_names
 from occzoo.seeds import generator
 from occzoo.survey import Survey
 from occzoo.survey.names import set_aside
 
-_CELLS_AT_ONCE = 2**22
+_CELLS_AT_ONCE = (
+    2**21
+)  # with more, the allocator hands memory back after every chunk, and must fetch it again
 _CANDIDATES = 64  # for a new site's factors: one is taken, by how well it explains what is given
 _GROUP_CHOICES = ("keep", "drop", "new", "keep_or_new")
 MOST_DRAWN_VALUES = 500_000_000
+MOST_FROM_ALL_DRAWS, _IN_A_TAIL = 20_000, 25  # distinct rows; draws
 
 Groups = str | Mapping[str, str]
 
@@ -58,7 +62,7 @@ class Predictions:
         self.groups = _read_groups(
             groups, [n for design in bound.designs.values() for n in design.group_names()]
         )
-        self._unseen = Unseen(seed)
+        self._seed = seed
         self._factors = list(bound.evaluator.factors(quantity.predictors).values())
 
     def covariates(self, groups: Mapping[str, str] = {}) -> dict[str | None, list[str]]:
@@ -144,11 +148,11 @@ class Predictions:
     def at(self, rows: Rows, chunk: np.ndarray) -> np.ndarray:
         """The quantity at some rows: draw by row by output."""
         frames = {owner: frame.iloc[chunk] for owner, frame in rows.frames.items()}
-        values, total = self.weighed(frames, self._unseen)
+        values, total = self.weighed(frames, unseen := Unseen(self._seed))
         if self.quantity.condition and any(self._are_drawn(term, frames) for term in self._factors):
-            rng = generator(self._unseen.seed, "candidates")
+            rng = generator(self._seed, "candidates")
             for candidate in range(1, _CANDIDATES):
-                other, weights = self.weighed(frames, self._unseen.of(candidate))
+                other, weights = self.weighed(frames, unseen.of(candidate))
                 total = total + weights
                 values = np.where(rng.random((len(values), 1, 1)) * total < weights, other, values)
         return values
@@ -166,19 +170,27 @@ class Predictions:
         having = (frame for frame in frames.values() if set(term.inputs()[term.name]) <= set(frame))
         return self.groups[term.name] == "new" or not all(term.knows(frame).all() for frame in having)
 
-    def chunks(self, rows: Rows, progressbar: bool = False) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        return ((chunk, self.at(rows, chunk)) for chunk in self.batches(rows, progressbar))
-
-    def batches(self, rows: Rows, progressbar: bool) -> Iterator[np.ndarray]:
+    def over_chunks[T](
+        self, work: Callable[[np.ndarray], T], rows: Rows, progressbar: bool
+    ) -> Iterator[tuple[np.ndarray, T]]:
+        """The numbers of a few usable rows at a time, with what `work` makes of them."""
         usable, size = np.flatnonzero(rows.usable), self.chunk_size(len(self._values))
-        long = len(usable) > 10 * size
-        with (
-            threadpool_limits(1) if long else nullcontext()
-        ):  # on products this small, BLAS threads only spin
-            for first in progress(
-                range(0, len(usable), size), "Predicting", progressbar and len(usable) > size
-            ):
-                yield usable[first : first + size]
+        chunks = [usable[first : first + size] for first in range(0, len(usable), size)]
+        results = progress(
+            in_threads(work, chunks), "Predicting", progressbar and len(chunks) > 1, len(chunks)
+        )
+        return zip(chunks, results, strict=True)
+
+    def chunks[T](
+        self, rows: Rows, reduced: Callable[[np.ndarray], T], progressbar: bool = False
+    ) -> Iterator[tuple[np.ndarray, T]]:
+        return self.over_chunks(lambda chunk: reduced(self.at(rows, chunk)), rows, progressbar)
+
+    def for_a_map(self, level: float) -> Self:
+        """With no more draws than leave `_IN_A_TAIL` beyond each bound."""
+        other, every = copy(self), int(len(self._values) * probabilities(level)[0] / _IN_A_TAIL + 1e-9)
+        other._values = self._values[:: max(every, 1)]
+        return other
 
     def answer(
         self, rows: Rows, outside: np.ndarray, draws: bool, level: float, progressbar: bool = False
@@ -197,8 +209,14 @@ class Predictions:
             (len(rows.usable), self.quantity.n_outputs, len(statistic_names(self.no_change))), np.nan
         )
         distinct, same = rows.distinct()
-        for chunk, draws in self.chunks(distinct, progressbar):
-            statistics[chunk] = describe(draws, level, self.no_change)
+        is_map = distinct.usable.sum() > MOST_FROM_ALL_DRAWS or rows.is_tile
+        summarise = partial(
+            describe, level=level, no_change=self.no_change, dtype=np.float32 if is_map else np.float64
+        )
+        for chunk, found in (self.for_a_map(level) if is_map else self).chunks(
+            distinct, summarise, progressbar
+        ):
+            statistics[chunk] = found
         return statistics[same]
 
     def as_table(self, rows: Rows, statistics: np.ndarray) -> pd.DataFrame:
@@ -258,7 +276,7 @@ class Predictions:
                 "Predict fewer rows at a time, or leave out draws=True."
             )
         values = np.full(shape, np.nan)
-        for chunk, draws in self.chunks(rows):
+        for chunk, draws in self.chunks(rows, np.asarray):
             values[:, chunk] = draws
         return self._labelled(values, rows, {"chain": range(self.shape[0]), "draw": range(self.shape[1])})
 

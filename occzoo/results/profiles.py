@@ -1,6 +1,6 @@
 """A quantity where some covariates are stated, and the rest stand for the study area."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from typing import Any
 
 import numpy as np
@@ -110,11 +110,13 @@ class Typical(Predictions):
             stated.drop(columns=list(self.bound.survey.traits), errors="ignore"),
         )
 
-    def chunks(self, rows: Rows, progressbar: bool = False) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    def chunks[T](
+        self, rows: Rows, reduced: Callable[[np.ndarray], T], progressbar: bool = False
+    ) -> Iterator[tuple[np.ndarray, T]]:
         left = np.flatnonzero(rows.usable)
         for draws in self._profile(rows).chunks() if len(left) else ():
             chunk, left = np.split(left, [draws.shape[1]])
-            yield chunk, draws
+            yield chunk, reduced(draws)
 
     def draws(self, rows: Rows) -> Any:
         if (n_draws := self._profile(rows).n_draws) != np.prod(self.shape):

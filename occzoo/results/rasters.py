@@ -1,46 +1,24 @@
 """Grids of covariates in, grids of predictions out, and GeoTIFF files of both."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
+from itertools import product
 from pathlib import Path
+from threading import Lock
 from typing import Any
 from xml.sax.saxutils import escape
 
 import numpy as np
-import pandas as pd
 import xarray as xr
 
-from occzoo.errors import InputError, listing
-from occzoo.files import MAKER, replacing, write_file
+from occzoo.errors import InputError, listing, warn
+from occzoo.files import MAKER, replacing, require_writable
+from occzoo.progress import QUIET_AT_FIRST
 from occzoo.results.places import axis_of
 from occzoo.results.summaries import STATISTICS
 
-MOST_CELLS = 50_000_000
+_MOST_TO_LOAD, _TILE_SIDE = 10_000_000, 1024  # cells
 # Pyramids, masks, statistics and projections that a GIS keeps beside a file, and trusts over the file itself.
 _SIDECARS = (".ovr", ".ovr.aux.xml", ".msk", ".msk.ovr", ".aux", ".aux.xml")
-
-
-def grid_table(grid: xr.Dataset, wanted: Sequence[str]) -> tuple[pd.DataFrame, xr.DataArray]:
-    """A row a cell with the wanted variables and coordinates, and a template of the grid's shape."""
-    present = [name for name in wanted if name in grid.variables]
-    arrays = xr.broadcast(*grid.data_vars.values(), *(grid[name] for name in present or grid.dims))
-    template = arrays[0].copy(deep=False)
-    sources = (layer.encoding.get("source") for layer in (grid, *grid.data_vars.values()))
-    template.encoding = {"inputs": {Path(source).absolute() for source in sources if source}}
-    if template.size > MOST_CELLS:
-        raise InputError(
-            f"The grid has {template.size:,} cells, and the limit is {MOST_CELLS:,}. Predict it in tiles."
-        )
-    values = {
-        name: array.values.ravel()
-        for name, array in zip(present, arrays[len(grid.data_vars) :], strict=False)
-    }
-    table = pd.DataFrame(values, pd.RangeIndex(template.size))
-    # A cell that is blank in every layer is off the map, even if the model needs only its coordinates.
-    if layers := arrays[: len(grid.data_vars)]:
-        table = table.mask(
-            pd.Series(np.all([layer.isnull().values.ravel() for layer in layers], axis=0)), axis=0
-        )
-    return table, template
 
 
 def _rioxarray() -> Any:
@@ -51,22 +29,24 @@ def _rioxarray() -> Any:
     return rioxarray
 
 
-def read_raster(source: str | Path | Mapping[str, str | Path], x: str = "x", y: str = "y") -> xr.Dataset:
+def read_raster(
+    source: str | Path | Mapping[str, str | Path], x: str = "x", y: str = "y", tiles: bool = False
+) -> xr.Dataset:
     """Covariates from GeoTIFF: a dict of name to one-band file, or one file whose bands have names.
 
-    `x` and `y` are what the model's formulas call the coordinates.
+    `x` and `y` are what the model's formulas call the coordinates. With `tiles`, or over ten million cells, the
+    file is read by Dask as each tile is needed, and so are the predictions made.
     """
     layers: dict[str, xr.DataArray] = {}
     for name, path in source.items() if isinstance(source, Mapping) else [("", source)]:
         if not Path(path).is_file():
             raise InputError(f"There is no file {str(path)!r}.")
         try:
-            with _rioxarray().open_rasterio(Path(path), mask_and_scale=True, driver="GTiff") as raster:
-                if raster[0].size > MOST_CELLS:
-                    raise InputError(
-                        f"{str(path)!r} has more than the limit of {MOST_CELLS:,} cells. Cut it in tiles."
-                    )
-                bands = raster.load()
+            with _rioxarray().open_rasterio(
+                Path(path), mask_and_scale=True, driver="GTiff", cache=False
+            ) as raster:
+                is_large = tiles or raster[0].size > _MOST_TO_LOAD
+                bands = raster.chunk(band=1, x=_TILE_SIDE, y=_TILE_SIDE) if is_large else raster.load()
         except OSError as error:
             raise InputError(f"{str(path)!r} is not a GeoTIFF file: {error}") from error
         names = [name] if name else list(np.atleast_1d(bands.attrs.get("long_name", Path(path).stem)))
@@ -95,27 +75,56 @@ def write_raster(prediction: xr.Dataset, path: str | Path, crs: Any = None, over
     To replace any file but an earlier such map takes `overwrite`.
     """
     _rioxarray()
-    from rasterio.io import MemoryFile
+    import rasterio
+    from tqdm.dask import TqdmCallback
 
+    require_writable({Path(path): is_prediction_raster}, overwrite, prediction.encoding.get("inputs", ()))
     raster = _as_bands(prediction)
     if crs := crs or prediction.rio.crs:
         raster = raster.rio.write_crs(crs)
     tags = {"TIFFTAG_SOFTWARE": MAKER}
     if "full_effort" in prediction.coords:
         tags["full_effort"] = str(prediction["full_effort"].item())
-    with MemoryFile() as memory:
-        raster.rio.to_raster(memory.name, driver="GTiff", recalc_transform=True, tags=tags)
-        content = bytes(memory.getbuffer())
-    write_file(path, lambda: content, is_prediction_raster, overwrite, prediction.encoding.get("inputs", ()))
+    layout = {"lock": Lock(), "tiled": True} if raster.chunks else {}
+    with (
+        replacing(path) as scratch,
+        rasterio.Env(GDAL_PAM_ENABLED=False),
+        TqdmCallback(desc="Mapping", **QUIET_AT_FIRST),
+    ):
+        raster.rio.to_raster(
+            scratch, driver="GTiff", recalc_transform=True, tags=tags, interleave="band", **layout
+        )
+        n_outside, has_crs = _read_back(scratch, path)
     target = Path(path).expanduser()
     for ending in _SIDECARS:
         target.with_name(target.name + ending).unlink(missing_ok=True)
-    with MemoryFile(content) as memory, memory.open() as written:
-        if crs and not written.crs:  # a projection that GeoTIFF's own keys cannot hold
-            with replacing(f"{target}.aux.xml") as scratch:
-                projection = escape(raster.rio.crs.to_wkt(version="WKT2_2019"))
-                scratch.write_text(f"<PAMDataset><SRS>{projection}</SRS></PAMDataset>", encoding="utf-8")
+    if crs and not has_crs:  # a projection that GeoTIFF's own keys cannot hold
+        with replacing(f"{target}.aux.xml") as scratch:
+            projection = escape(raster.rio.crs.to_wkt(version="WKT2_2019"))
+            scratch.write_text(f"<PAMDataset><SRS>{projection}</SRS></PAMDataset>", encoding="utf-8")
+    if n_outside and raster.chunks:  # tiles could not say it
+        warn(
+            f"{n_outside:,} cells lie outside the fitted range of a covariate. The band 'outside' marks them."
+        )
     return Path(path)
+
+
+def _read_back(scratch: Path, path: str | Path) -> tuple[int, bool]:
+    """The count of cells outside, and whether it has a projection. GDAL does not report a full disk as it writes."""
+    import rasterio
+
+    try:
+        with rasterio.open(scratch, driver="GTiff") as written:
+            n_outside = 0
+            for (band, title), (block, window) in product(
+                enumerate(written.descriptions, 1), written.block_windows()
+            ):
+                written.block_size(band, *block)  # a block that is missing would read as blank
+                values = written.read(band, window=window)
+                n_outside += int(np.nansum(values)) if title == "outside" else 0
+            return n_outside, bool(written.crs)
+    except rasterio.errors.RasterioError as error:
+        raise OSError(f"{str(path)!r} could not be written whole. Is the disk full?") from error
 
 
 def is_prediction_raster(path: Path) -> bool:
@@ -153,11 +162,9 @@ def _as_bands(prediction: xr.Dataset) -> Any:
             band = values.isel(dict(zip(labelled, at, strict=False)), missing_dims="ignore")
             title = " ".join([*(str(band[dim].item()) for dim in labelled if dim in band.coords), str(name)])
             bands[title] = band.drop_vars(labelled, errors="ignore").transpose(y, x).astype("float32")
-    raster: Any = (
-        xr.concat(list(bands.values()), "band")
-        .rename({x: "x", y: "y"})
-        .sortby("x")
-        .sortby("y", ascending=False)
+    rising = {dim: 1 if prediction[dim][0] < prediction[dim][-1] else -1 for dim in spatial}
+    raster: Any = xr.concat(list(bands.values()), "band")[:, :: -rising[y], :: rising[x]].rename(
+        {x: "x", y: "y"}
     )
     return raster.assign_attrs(long_name=tuple(bands)).rio.write_nodata(np.nan)
 

@@ -14,7 +14,8 @@ from occzoo.model.layout import ID_COLUMNS, level_ids, row_kinds
 from occzoo.predictors.expressions import level_text
 from occzoo.readers import read_table
 from occzoo.readers.tables import read_rows
-from occzoo.results.rasters import grid_table, read_raster
+from occzoo.results.grids import grid_table
+from occzoo.results.rasters import read_raster
 from occzoo.results.typical import Covariate
 from occzoo.survey import Survey
 
@@ -42,6 +43,10 @@ class Rows:
         own = None if self.own is None else self.own[kept].reset_index(drop=True)
         return Rows(self.ids[kept].reset_index(drop=True), frames, self.usable[kept], own=own)
 
+    @property
+    def is_tile(self) -> bool:
+        return self.grid is not None and self.grid.encoding["is_tile"]
+
     def with_values(self, at: Mapping[str, Any], needs: Needs) -> "Rows":
         """With the columns in `needs` alone, some of them set to one value."""
         frames = {}
@@ -61,13 +66,13 @@ class Rows:
         return replace(self, usable=self.usable & (same == np.arange(len(same)))), same
 
     def outside(self, fitted: Mapping[str, Covariate]) -> np.ndarray:
-        """Which rows go beyond the fitted range of a covariate. It warns if any do."""
+        """Which rows go beyond the fitted range of a covariate. It warns if any do, except in a tile."""
         beyond, ranges = np.zeros(len(self.usable), dtype=bool), {}
         for name, values in (item for frame in self.frames.values() for item in frame.items()):
             if name in fitted and (out := fitted[name].outside(values) & self.usable).any():
                 beyond |= out
                 ranges[name] = f"{name} ({fitted[name].values.min():.7g} to {fitted[name].values.max():.7g})"
-        if ranges:
+        if ranges and not self.is_tile:
             warn(
                 f"{beyond.sum():,} of {self.usable.sum():,} {'rows' if self.grid is None else 'cells'} lie outside the "
                 f"fitted range of {' or '.join(ranges.values())}. Their predictions are extrapolations."
@@ -96,6 +101,13 @@ def survey_rows(survey: Survey, needs: Needs, source: str = "", coarsest: str = 
     return rows.subset(survey.visits_of(source)) if level == "visit" and source in survey.sources else rows
 
 
+def opened(newdata: Any) -> Any:
+    """Any kind of grid as a Dataset."""
+    if isinstance(newdata, str | Path) and Path(newdata).suffix.lower() in (".tif", ".tiff"):
+        return read_raster(newdata)
+    return newdata.to_dataset(name=newdata.name or "layer") if isinstance(newdata, xr.DataArray) else newdata
+
+
 def new_rows(
     newdata: Any,
     survey: Survey,
@@ -108,10 +120,7 @@ def new_rows(
 
     If they `may_lack_site`, rows without one get a blank. If they `may_lack_any` column, it is left out.
     """
-    if isinstance(newdata, str | Path) and Path(newdata).suffix.lower() in (".tif", ".tiff"):
-        newdata = read_raster(newdata)
-    if isinstance(newdata, xr.DataArray):
-        newdata = newdata.to_dataset(name=newdata.name or "layer")
+    newdata = opened(newdata)
     raw = [name for recipe in survey.derived.values() for name in recipe.columns]
     used = list(dict.fromkeys([*(name for names in needs.values() for name in names), *raw]))
     used = [name for name in used if not (may_lack_site and name == "site")]

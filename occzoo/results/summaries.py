@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from occzoo.errors import InputError
-from occzoo.inference.diagnostics import convergence
+from occzoo.inference.convergence import convergence
 
 STATISTICS = ("mean", "sd", "lower", "median", "upper")
 
@@ -22,10 +22,12 @@ def statistic_names(no_change: float | None) -> list[str]:
     return [*STATISTICS, *["prob_positive"] * (no_change is not None)]
 
 
-def describe(draws: np.ndarray, level: float = 0.95, no_change: float | None = None) -> np.ndarray:
+def describe(
+    draws: np.ndarray, level: float = 0.95, no_change: float | None = None, dtype: type = np.float64
+) -> np.ndarray:
     """The STATISTICS, along a new last axis, of draws that lie along the first; then the share above `no_change`."""
     # A vectorised sort is quicker than np.quantile's selection.
-    ordered = np.array(np.moveaxis(draws, 0, -1), order="C")
+    ordered: np.ndarray = np.array(np.moveaxis(draws, 0, -1), dtype, order="C")
     ordered.sort(axis=-1)
     below, rest = np.divmod(probabilities(level) * (len(draws) - 1), 1)
     low, high = (

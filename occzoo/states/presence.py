@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from occzoo import tensors as pt
-from occzoo.runtime.elementary import IMPOSSIBLE, choose, exp, log
+from occzoo.runtime.elementary import choose, exp, log
 from occzoo.runtime.kernels import Indices, Kernel, Matrix, Vector, unpack
 from occzoo.runtime.program import Scratch, Step
 from occzoo.runtime.subsets import all_states, collect_gradient, fill_subset_sums, normalise
@@ -25,6 +25,13 @@ def _holds(masks: tuple[int, ...], n_species: int) -> np.ndarray:
     return 1.0 * (np.arange(2**n_species)[:, None] & masks == masks)
 
 
+def _normalise(weights: np.ndarray) -> np.ndarray:
+    """Turn log weights into probabilities, in place. Returns the log of their sum."""
+    weights -= (peak := weights.max(axis=0))
+    weights /= (total := np.exp(weights, out=weights).sum(axis=0))
+    return np.asarray(peak + np.log(total))
+
+
 class Presence(State):
     """P(z) is proportional to exp(sum of f_A over the sets A in `masks` whose species are all present).
 
@@ -40,13 +47,23 @@ class Presence(State):
 
     def occupancy(self, eta: np.ndarray) -> np.ndarray:
         """The usual case for maps, and far quicker than a table of states."""
+        odds = np.asarray(-(eta[0] if len(eta) == 1 else eta.sum(axis=0)))
         with np.errstate(over="ignore"):
-            return np.asarray(1 / (1 + np.exp(-(eta[0] if len(eta) == 1 else eta.sum(axis=0)))))
+            np.exp(odds, out=odds)
+        odds += 1
+        return np.reciprocal(odds, out=odds)
 
     def given(self, eta: np.ndarray, known: dict[int, bool]) -> tuple[np.ndarray, np.ndarray]:
         """log P(known), and each state's probability given it."""
+        weights = log_weights(eta, self.masks, self.n_species)
+        if not known:
+            return 0 * _normalise(weights), weights
         agrees = (self.states[:, list(known)] == list(known.values())).all(axis=1)
-        return self.condition(eta, np.where(agrees, 0.0, IMPOSSIBLE)[:, None, None])
+        own = weights[agrees]
+        log_probability = _normalise(own) - _normalise(weights)
+        weights *= 0
+        weights[agrees] = own
+        return log_probability, weights
 
     def marginals(self, eta: np.ndarray, known: dict[int, bool]) -> tuple[np.ndarray, np.ndarray]:
         if self.n_species == 1 and not known:

@@ -1,5 +1,8 @@
+import signal
+
 import matplotlib.pyplot as plt
 import numpy as np
+import pandas as pd
 import pytest
 import xarray as xr
 from numpy.testing import assert_allclose
@@ -128,3 +131,74 @@ def test_a_map_replaces_neither_its_covariates_nor_another_raster(fit, rasterio,
     with pytest.raises(oz.InputError, match="overwrite=True"):
         oz.write_raster(predicted, tmp_path / "other.tif")
     assert "mean" in oz.read_raster(oz.write_raster(predicted, tmp_path / "other.tif", overwrite=True))
+
+
+@pytest.fixture(scope="module")
+def pair():
+    model = oz.Cooccurrence("~ forest + I(east / 100)")
+    design = oz.design(LANDSCAPE.survey.sites.reset_index(), visits=4, species=2)
+    return quick_fit(
+        model, model.simulate(design, pd.Series(0.5, model.coefficients(design)), seed=1), draws=2000
+    )
+
+
+def test_a_large_table_takes_fewer_draws_and_stays_within_its_precision(pair, monkeypatch):
+    table = pd.DataFrame({"forest": np.linspace(-1, 1, 3000), "east": np.linspace(10, 90, 3000) % 20})
+    exact = pair.predict("occupancy", table)
+    monkeypatch.setattr("occzoo.results.prediction.MOST_FROM_ALL_DRAWS", 100)
+    errors = (
+        pair.predict("occupancy", table)[["mean", "lower", "upper"]] - exact[["mean", "lower", "upper"]]
+    ).div(exact["sd"], axis=0)
+    assert 0 < errors["mean"].pow(2).mean() ** 0.5 < 0.05 and errors.pow(2).mean().max() ** 0.5 < 0.2
+    assert_allclose(
+        *(pair.predict("occupancy", each, level=0.99)["upper"][:4] for each in (table, table[:2])), rtol=1e-6
+    )
+
+
+@pytest.mark.parametrize("dims", [("north", "east"), ("east", "north")])
+def test_tiles_give_what_the_whole_grid_gives(pair, dims, monkeypatch):
+    pytest.importorskip("dask", reason="the geo extra is not installed")
+    monkeypatch.setattr("occzoo.results.prediction.MOST_FROM_ALL_DRAWS", 0)
+    grid = GRID.where((GRID["east"] > 40) | (GRID["north"] > 40)).transpose(*dims)
+    monkeypatch.setattr("occzoo.results.grids.MOST_CELLS", 64)
+    tiled = [pair.predict("occupancy", grid.chunk(8)), pair.contrast("occupancy", [grid.chunk(8), grid / 2])]
+    assert all(each.chunks for each in tiled)
+    tiled = [each.compute() for each in tiled]
+    with pytest.raises(oz.InputError, match="limit in memory"):
+        pair.average("occupancy", grid.chunk(8))
+    with pytest.raises(oz.InputError, match="lack the column 'forest'"):
+        pair.predict("occupancy", grid.rename(forest="trees").chunk(8))
+    monkeypatch.setattr("occzoo.results.grids.MOST_CELLS", 300)
+    xr.testing.assert_allclose(tiled[0], pair.predict("occupancy", grid))
+    xr.testing.assert_allclose(tiled[1], pair.contrast("occupancy", [grid, grid / 2]))
+
+
+def test_a_raster_goes_from_file_to_file_in_tiles(fit, rasterio, tmp_path, monkeypatch):
+    forest = GRID["forest"].clip(-1, 1).where(GRID["north"] > 5, 99).rename(east="x", north="y")
+    forest.rio.write_crs(32619).rio.to_raster(source := tmp_path / "forest.tif")
+    whole = oz.write_raster(
+        fit.predict("occupancy", oz.read_raster(source, "east", "north")), tmp_path / "whole.tif"
+    )
+    monkeypatch.setattr("occzoo.results.rasters._TILE_SIDE", 8)
+    predicted = fit.predict("occupancy", oz.read_raster(source, "east", "north", tiles=True))
+    with pytest.warns(oz.OcczooWarning, match="15 cells lie outside"):
+        tiled = oz.write_raster(predicted, tmp_path / "tiled.tif")
+    xr.testing.assert_allclose(oz.read_raster(tiled), oz.read_raster(whole))
+    assert oz.read_raster(tiled).rio.crs == 32619
+    with pytest.raises(oz.InputError, match="is an input"):
+        oz.write_raster(predicted, source, overwrite=True)
+
+
+@pytest.mark.parametrize("tiles", [False, True])
+def test_a_full_disk_leaves_the_last_map(rasterio, tmp_path, tiles):
+    resource = pytest.importorskip("resource")
+    before = (path := oz.write_raster(flat_map(0.25), tmp_path / "map.tif")).read_bytes()
+    limits, handler = resource.getrlimit(resource.RLIMIT_FSIZE), signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (len(before) - 300, limits[1]))
+    try:
+        with pytest.raises(OSError, match=r"full|[Ff]ailed"):
+            oz.write_raster(flat_map(0.75).chunk(8) if tiles else flat_map(0.75), path)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+        signal.signal(signal.SIGXFSZ, handler)
+    assert path.read_bytes() == before and list(tmp_path.iterdir()) == [path]

@@ -1,0 +1,31 @@
+"""NumPy work on all cores."""
+
+import os
+import threading
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+
+from threadpoolctl import threadpool_limits
+
+_FEWEST_TO_SHARE = 8
+_all_cores = threading.Lock()  # BLAS's limit is the whole process's
+
+
+def available_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def in_threads[T, R](work: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:
+    """As `map`, a few items ahead. The first is done alone, so that whatever it caches is made once."""
+    if len(items) < _FEWEST_TO_SHARE or _all_cores.locked():
+        yield from map(work, items)
+        return
+    with _all_cores, threadpool_limits(1), ThreadPoolExecutor(cores := available_cores()) as pool:
+        yield work(items[0])
+        waiting: deque[Future[R]] = deque()
+        for item in items[1:]:
+            waiting.append(pool.submit(work, item))
+            if len(waiting) > cores:
+                yield waiting.popleft().result()
+        yield from (each.result() for each in waiting)
