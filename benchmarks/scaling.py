@@ -16,7 +16,7 @@ import occzoo as oz
 from benchmarks import analyses
 from occzoo.inference import nuts
 from occzoo.inference.batches import InProcess
-from occzoo.inference.sampling import log_posterior
+from occzoo.inference.density import log_posterior
 from occzoo.model.binding import BoundModel
 
 
@@ -97,9 +97,9 @@ def power_run(simulations):
     oz.power(model, truth, [(150, 4)], 2, executor=InProcess(), progressbar=False)
     run_sampler = nuts.run
 
-    def timed(*arguments):
+    def timed(*arguments, **variables):
         start = time.process_time()
-        result = run_sampler(*arguments)
+        result = run_sampler(*arguments, **variables)
         sampling.append(time.process_time() - start)
         return result
 

@@ -16,12 +16,13 @@ def available_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def in_threads[T, R](work: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:
+def in_threads[T, R](work: Callable[[T], R], items: Sequence[T], cores: int | None = None) -> Iterator[R]:
     """As `map`, a few items ahead. The first is done alone, so that whatever it caches is made once."""
+    cores = cores or available_cores()
     if len(items) < _FEWEST_TO_SHARE or _all_cores.locked():
         yield from map(work, items)
         return
-    with _all_cores, threadpool_limits(1), ThreadPoolExecutor(cores := available_cores()) as pool:
+    with _all_cores, threadpool_limits(1), ThreadPoolExecutor(cores) as pool:
         yield work(items[0])
         waiting: deque[Future[R]] = deque()
         for item in items[1:]:

@@ -12,3 +12,10 @@ def progress[T](items: Iterable[T], description: str, shown: bool, total: int | 
     from tqdm import tqdm
 
     return tqdm(items, description, total, **QUIET_AT_FIRST)
+
+
+def progress_bar(description: str, total: int) -> Any:
+    """One that its caller updates, and closes."""
+    from tqdm import tqdm
+
+    return tqdm(None, description, total, **QUIET_AT_FIRST)

@@ -16,6 +16,7 @@ STUDIES = [
     "defaults",
     "further_defaults",
     "structured_defaults",
+    "laplace",
     "community",
     "sparse_graph",
     "site_effects",

@@ -18,7 +18,7 @@ from scipy import stats
 import occzoo as oz
 from occzoo.criticism.battery import graph_error, record_error, score_error
 from occzoo.inference.batches import InProcess
-from occzoo.inference.sampling import log_posterior
+from occzoo.inference.density import log_posterior
 from occzoo.model.binding import BoundModel
 from occzoo.model.truncation import EXACT, covering
 from occzoo.results.fit import posterior_of

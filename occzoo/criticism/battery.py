@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from occzoo.errors import OcczooWarning
-from occzoo.inference.sampling import log_posterior
+from occzoo.inference.density import log_posterior
 from occzoo.model.base import Model
 from occzoo.model.binding import BoundModel
 from occzoo.model.free_variables import free_values

@@ -53,6 +53,7 @@ def kfold(
     blocks: Sequence[str] | None,
     source: str | None,
     batch: Batch,
+    method: str | None = None,
 ) -> KFoldScore:
     survey = posterior.survey
     posterior.bound.layout.require_source(source)
@@ -61,7 +62,7 @@ def kfold(
     folds = assign_folds(posterior, k, seed, groups, blocks, source or "")
     of_site = folds.reindex(survey.sites.index).to_numpy()
     masks = {fold: of_site[survey.site_index] == fold for fold in range(k)}
-    held = refit_without(posterior, masks, seed, batch, source or "", with_chances=True)
+    held = refit_without(posterior, masks, seed, batch, source or "", with_chances=True, method=method)
     if held.failures:
         raise RuntimeError(
             f"{len(held.failures)} of {k} folds failed, so there is no score. {next(iter(held.failures.values()))}"

@@ -97,7 +97,7 @@ def power(
             tables[name] = _measures(bound, own)
     if not tables:
         raise RuntimeError(f"Every simulation failed. {next(iter(failed.values()))}")
-    table = pd.concat(tables, names=["design"])
+    table = pd.concat(tables, names=["design"]).drop(columns=["laplace"] * (settings.method != "laplace"))
     if (table["unconverged"] > 0.05 * table["fits"]).any():
         warn(
             "Over 5% of a design's fits did not converge, and are counted anyway. Raise draws or target_accept."
@@ -159,6 +159,7 @@ def _trial(bound: BoundModel, settings: Settings, truth: np.ndarray) -> Arrays:
         "truth": truth[shown],
         "estimates": estimates,
         "converged": np.array(converged(draws)),
+        "approximate": np.array(draws.settings.method == "laplace"),
     }
 
 
@@ -182,4 +183,5 @@ def _measures(bound: BoundModel, results: list[Arrays]) -> pd.DataFrame:
             values.std(axis=0) / np.sqrt(max(len(values) - 1, 1)),
         )
     table.loc[np.isin(bound.parameters.roles[shown], ["scale", "range"]), ["power", "power_mcse"]] = np.nan
-    return table.assign(fits=len(results), unconverged=sum(not result["converged"] for result in results))
+    table = table.assign(fits=len(results), unconverged=sum(not result["converged"] for result in results))
+    return table.assign(laplace=sum(bool(result["approximate"]) for result in results))

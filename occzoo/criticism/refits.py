@@ -38,6 +38,7 @@ def refit_without(
     batch: Batch,
     source: str = "",
     with_chances: bool = False,
+    method: str | None = None,
 ) -> HeldOut:
     """Refit once for each fold, a mask of the visits to hold out. With a `source`, score only its records."""
     if not can_refit(posterior):
@@ -46,6 +47,7 @@ def refit_without(
             "the held-out records with survey.with_y, and build and sample each fold yourself."
         )
     settings = replace(posterior.draws.settings, cores=None, engine="auto")
+    settings = replace(settings, method=Settings.read(method=method or settings.method).method)
     tasks = {
         name: Task(
             _score,

@@ -3,23 +3,35 @@
 from dataclasses import replace
 
 from occzoo.inference.settings import Settings
+from occzoo.inference.whitening import Whitening
 from occzoo.predictors.parameters import Parameters
 
 CAREFUL = 0.95  # a target acceptance for funnels and curved ridges
-MANY = 60  # coefficients, from which a model needs a longer warm-up and longer trajectories
+_MOST_TO_WHITEN, _MOST_FOR_LOW_RANK = 250, 120  # parameters, beyond which each costs more than it saves
 _MANY_EFFECTS = 500
-_MOST_FOR_LOW_RANK = 120  # parameters, beyond which its adaptation costs more than it saves
 
 
-def complete(settings: Settings, parameters: Parameters) -> Settings:
-    """The settings with the model's own defaults filled in."""
-    n_effects, least_depth = parameters.is_effect.sum(), 4 if (parameters.roles == "scale").sum() > 1 else 0
-    if n_effects > _MANY_EFFECTS:
-        tune, accept = 400, 0.85  # their number alone keeps the steps short
+def adaptation_for(settings: Settings, parameters: Parameters) -> str:
+    """A graph's coordinates are PyMC's own, so nutpie must learn their shape."""
+    if settings.engine == "pymc" and settings.adaptation in (None, "pilot"):
+        return "low_rank" if len(parameters) <= _MOST_FOR_LOW_RANK else "diag"
+    return settings.adaptation or ("pilot" if len(parameters) <= _MOST_TO_WHITEN else "diag")
+
+
+def complete(settings: Settings, parameters: Parameters, whitening: Whitening | None = None) -> Settings:
+    """With a `whitening`, they follow the shape that it measured. Without, they go by the kind of model."""
+    n_effects, least_depth = parameters.is_effect.sum(), 0
+    if whitening:
+        tune, accept = (
+            200 if whitening.is_bent else 100,
+            CAREFUL if n_effects and not whitening.is_normal else 0.8,
+        )
     elif n_effects:
-        tune, accept = 600, CAREFUL
+        # Very many effects keep the steps short anyway.
+        tune, accept = (400, 0.85) if n_effects > _MANY_EFFECTS else (600, CAREFUL)
+        least_depth = 4 * ((parameters.roles == "scale").sum() > 1)
     else:
-        tune, accept, least_depth = (800, 0.8, 5) if len(parameters) > MANY else (400, 0.8, 0)
+        tune, accept = 400, 0.8
     # Trajectories turn back in the quick directions before the slow ones, such as scales and loadings, have moved.
     if n_effects > 4 * _MANY_EFFECTS or any(term.mixes_slowly for _, term, _ in parameters.terms()):
         least_depth = 6
@@ -27,6 +39,6 @@ def complete(settings: Settings, parameters: Parameters) -> Settings:
         settings,
         tune=settings.tune or tune,
         target_accept=settings.target_accept or accept,
-        min_treedepth=least_depth if settings.min_treedepth is None else settings.min_treedepth,
-        adaptation=settings.adaptation or ("low_rank" if len(parameters) <= _MOST_FOR_LOW_RANK else "diag"),
+        min_treedepth=int(least_depth) if settings.min_treedepth is None else settings.min_treedepth,
+        adaptation=adaptation_for(settings, parameters),
     )

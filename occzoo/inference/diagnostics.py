@@ -13,7 +13,7 @@ LEAST_ESS = 400
 # Among thousands of group levels and basis coefficients, some pass the limits above by chance.
 MOST_EFFECT_R_HAT, LEAST_EFFECT_ESS = 1.05, 100
 _SUSPECTS, _SEGMENTS = 30, 4
-_USUAL_DRAWS = 4000
+_USUAL_DRAWS, _FEW_PARAMETERS = 4000, 60
 
 
 def converged(draws: Draws) -> bool:
@@ -21,16 +21,21 @@ def converged(draws: Draws) -> bool:
     return bool(split_r_hat(draws.values).max() < 1.05 and draws.statistics["diverging"].mean() < 0.01)
 
 
-def nearly_converged(draws: Draws, parameters: Parameters) -> bool:
-    """Whether a run of the usual length misses the limits by no more than twice the draws would mend."""
+def diverged(draws: Draws) -> bool:
+    """By enough to be worth another run: at all, where that is cheap."""
+    return bool(draws.statistics["diverging"].mean() > 0.001 * (draws.values.shape[2] > _FEW_PARAMETERS))
+
+
+def shortfall(draws: Draws, parameters: Parameters) -> float:
+    """About how many times the draws would meet the limits. A run that the user cut short has none."""
     chains, length, _ = draws.values.shape
     if chains * length < _USUAL_DRAWS:
-        return False
+        return 0.0
     working = parameters.to_working(draws.values.reshape(chains * length, -1))
     derived = [values.reshape(chains, length, 1) for _, _, values in parameters.derived(working)]
     found = convergence(np.concatenate([draws.values[..., parameters.shown], *derived], axis=-1))
     ess = np.minimum(found["ess_bulk"], found["ess_tail"]).min()
-    return bool(1 < max((found["r_hat"].max() - 1) / (MOST_R_HAT - 1), LEAST_ESS / ess) < 2.5)
+    return float(max((found["r_hat"].max() - 1) / (MOST_R_HAT - 1), LEAST_ESS / ess))
 
 
 def _worst_effects(draws: Draws, parameters: Parameters) -> pd.DataFrame:
@@ -66,6 +71,19 @@ def several_modes(draws: Draws, parameters: Parameters) -> list[str]:
     ]
 
 
+def failed_approximation(draws: Draws) -> list[str]:
+    if draws.settings.method == "laplace" or "laplace_k" not in draws.statistics:
+        return []
+    k = float(draws.statistics["laplace_k"].flat[0])
+    cause = f"its correction's Pareto k was {k:.2f}" + ", and its weights were too uneven" * (k <= 0.7)
+    cause = (
+        cause
+        if np.isfinite(k)
+        else "the posterior has no single mode that it can build on, or too many parameters"
+    )
+    return [f"The Laplace approximation failed: {cause}. These draws are from NUTS instead."]
+
+
 def sampling_problems(draws: Draws, summary: pd.DataFrame, parameters: Parameters) -> list[str]:
     """A sentence, with its remedy, for each sign that the draws do not represent the posterior."""
     settings, problems = draws.settings, []
@@ -74,10 +92,10 @@ def sampling_problems(draws: Draws, summary: pd.DataFrame, parameters: Parameter
     def worst(rows: pd.DataFrame) -> str:
         return listing(("/".join(filter(None, label)) for label in rows.index), 3)
 
-    if diverged := int(draws.statistics["diverging"].sum()):
+    if count := int(draws.statistics["diverging"].sum()):
         accept = 1 - (1 - (settings.target_accept or 0.8)) / 4
         problems.append(
-            f"{diverged} of {total:,} draws diverged, so the estimates may be biased. Fit again with "
+            f"{count} of {total:,} draws diverged, so the estimates may be biased. Fit again with "
             f"target_accept={accept:.4g}; if they persist, use tighter priors or a simpler model."
         )
     table = pd.concat(

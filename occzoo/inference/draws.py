@@ -1,5 +1,6 @@
 """What a sampler gives back."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
 from importlib.metadata import version
@@ -25,11 +26,12 @@ class Draws:
     others: dict[str, Any] = field(default_factory=dict)
     versions: dict[str, str] = field(default_factory=_installed)  # of what made them
 
-    def joined(self, other: "Draws") -> "Draws":
-        """As many draws as either run has: every second one of each."""
+    @staticmethod
+    def pooled(runs: Sequence["Draws"]) -> "Draws":
+        statistics = {name: thinned([each.statistics[name] for each in runs]) for name in runs[0].statistics}
+        return replace(runs[0], values=thinned([each.values for each in runs]), statistics=statistics)
 
-        def join(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-            return np.concatenate([first[:, ::2], second[:, 1::2]], axis=1)
 
-        statistics = {name: join(each, other.statistics[name]) for name, each in self.statistics.items()}
-        return replace(self, values=join(self.values, other.values), statistics=statistics)
+def thinned(runs: Sequence[np.ndarray]) -> np.ndarray:
+    """As many draws as one of the runs has, taken evenly from each in turn."""
+    return np.concatenate([each[:, at :: len(runs)] for at, each in enumerate(runs)], axis=1)

@@ -5,13 +5,14 @@ every peak that might matter. If they then disagree, the space is cut into a reg
 weighed by bridge sampling, and each draw is taken from a region chosen by those weights.
 """
 
+from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 from scipy.special import expit, log_expit, logsumexp, softmax
 
 from occzoo.inference import nuts
+from occzoo.inference.draws import thinned
 from occzoo.inference.peaks import Density, Normal, Peak, find_peaks
 from occzoo.inference.settings import Settings
 from occzoo.seeds import derived_seed, generator
@@ -19,59 +20,58 @@ from occzoo.seeds import derived_seed, generator
 _NEGLIGIBLE = 10  # in log mass: 1 in 22,000, which leaves room for the error of Laplace's approximation
 _MOST_RUNS = 6
 _AGREEMENT = 0.1  # how far a chain's share of time in a region may be from the other chains'
+_PASSING_THROUGH = 0.02
 _FEWEST_TO_WEIGH = 100
 
 
-def scout(compiled: Any, seed: int, n_starts: int, held: np.ndarray) -> list[Peak]:
-    """The heaviest first. `held` marks the coordinates that are scales."""
+def held(roles: np.ndarray) -> np.ndarray:
+    """Marks the coordinates that are scales."""
+    return np.isin(roles, ("scale", "local", "range", "correlation"))
+
+
+def that_matter(peaks: list[Peak]) -> list[Peak]:
+    return [peak for peak in peaks if peak.log_mass >= peaks[0].log_mass - _NEGLIGIBLE][: _MOST_RUNS - 2]
+
+
+def scout(density: Density, start: nuts.Start, seed: int, n_starts: int, held: np.ndarray) -> list[Peak]:
+    """The heaviest first."""
     rng = generator(seed, "modes")
-    usual = [compiled.initial_point_func(each) for each in rng.integers(2**31, size=n_starts)]
+    usual = [start(each) for each in rng.integers(2**31, size=n_starts)]
     # Their mean is where the priors expect the main peak, which scattered starts in many dimensions can all miss.
     starts = [np.mean(usual, axis=0), *(each * rng.uniform(1, 3) for each in usual)]
-    return find_peaks(nuts.density_of(compiled), starts, held)
+    return find_peaks(density, starts, held)
 
 
-def started_at(peak: Peak, compiled: Any) -> Any:
-    def start(seed: int) -> np.ndarray:
-        return (peak.shape.mean + peak.shape.draw(1, np.random.default_rng(seed))[0]) / 2
-
-    return replace(compiled, initial_point_func=start)
+def near(peak: Peak) -> nuts.Start:
+    return lambda seed: (peak.shape.mean + peak.shape.draw(1, np.random.default_rng(seed))[0]) / 2
 
 
 def run(
-    compiled: Any,
-    variable: str,
+    chains: Callable[[nuts.Start, Settings], nuts.Run],
+    density: Density,
     settings: Settings,
-    progressbar: bool,
     peaks: list[Peak],
-    telling: np.ndarray,
-) -> tuple[np.ndarray, dict[str, np.ndarray]]:
-    """As `nuts.run`. Where modes were weighed, the statistic `mode` numbers each draw's, the heaviest first.
-
-    `telling` marks the coordinates by which modes are told apart.
-    """
-    density, rng = nuts.density_of(compiled), generator(settings.seed, "weighing")
-    runs: list[dict[str, np.ndarray]] = []
+    roles: np.ndarray,
+) -> nuts.Run:
+    """Where modes were weighed, the statistic `mode` numbers each draw's, the heaviest first."""
+    rng, runs = generator(settings.seed, "weighing"), list[nuts.Run]()
+    telling = ~held(roles) & (roles != "effect")  # the coordinates by which modes are told apart
 
     def run_from(peak: Peak) -> None:
-        own = replace(settings, seed=derived_seed(settings.seed, "mode", len(runs)))
-        values, statistics = nuts.run(
-            started_at(peak, compiled), variable, own, progressbar, with_positions=True
+        runs.append(
+            chains(near(peak), replace(settings, seed=derived_seed(settings.seed, "mode", len(runs))))
         )
-        runs.append({"values": values, **statistics})
 
-    for peak in peaks[: _MOST_RUNS - 2]:
-        if peak.log_mass >= peaks[0].log_mass - _NEGLIGIBLE:
-            run_from(peak)
+    for peak in that_matter(peaks):
+        run_from(peak)
     while True:
         pooled = {name: np.concatenate([each[name] for each in runs]) for name in runs[0]}
-        positions = pooled.pop("position")
+        positions = pooled["position"]
         regions = _Regions(peaks, positions.reshape(-1, positions.shape[-1]), telling)
         region = regions.of(positions.reshape(-1, positions.shape[-1])).reshape(positions.shape[:2])
         shares = (region[..., None] == np.arange(len(peaks))).mean(axis=1)
-        if np.abs(shares - shares.mean(axis=0)).max() < _AGREEMENT:
-            taken = np.linspace(0, len(region) - 1, settings.chains).astype(int)
-            return pooled.pop("values")[taken], {name: each[taken] for name, each in pooled.items()}
+        if _mixed(shares):
+            return {name: thinned([each[name] for each in runs]) for name in pooled}
         weights = softmax(
             [
                 regions.log_mass(at, positions[region == at], pooled["logp"][region == at], density, rng)
@@ -85,7 +85,14 @@ def run(
     mode = rng.choice(len(peaks), (settings.chains, settings.draws), p=weights)
     source = _deal(mode, region.ravel())
     mixed = {name: each.reshape(region.size, *each.shape[2:])[source] for name, each in pooled.items()}
-    return mixed.pop("values"), mixed | {"mode": np.argsort(np.argsort(-weights))[mode]}
+    return mixed | {"mode": np.argsort(np.argsort(-weights))[mode]}
+
+
+def _mixed(shares: np.ndarray) -> bool:
+    """Whether the chains agree on each region's share, or most cross into it and out, so that R-hat can judge them."""
+    agree = np.abs(shares - shares.mean(axis=0)).max(axis=0) < _AGREEMENT
+    cross = (np.minimum(shares, 1 - shares) > _PASSING_THROUGH).mean(axis=0) >= 0.75
+    return bool((agree | cross).all())
 
 
 def _deal(mode: np.ndarray, region: np.ndarray) -> np.ndarray:

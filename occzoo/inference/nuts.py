@@ -3,7 +3,7 @@
 import ctypes
 import sys
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from importlib import import_module
 from types import ModuleType
 from typing import Any
@@ -17,7 +17,11 @@ from occzoo.model.coefficients import Coefficients
 from occzoo.model.free_variables import free_variables
 from occzoo.model.other_priors import starting_coordinate
 from occzoo.predictors.priors import Family
+from occzoo.progress import progress_bar
 from occzoo.runtime.entry import Function, evaluate, store_draw
+
+type Start = Callable[[int], np.ndarray]  # a position, from a seed
+type Run = dict[str, np.ndarray]  # chain by draw: the sampler's statistics, and by parameter, its draws
 
 _STATISTICS = (
     "diverging",
@@ -50,14 +54,13 @@ def _nutpie() -> Any:
             del sys.modules["arviz"]
 
 
-def from_kernels(density: Function, bound: BoundModel, coefficients: Coefficients) -> Any:
+def from_kernels(density: Function, start: Start) -> Any:
     """What `nutpie.compile_pymc_model` returns, made from cached kernels in place of a graph."""
-    reach = _reach(bound)
     return _nutpie().compile_pymc.CompiledPyMCModel(
         compiled_logp_func=evaluate.compiled,
         compiled_expand_func=store_draw.compiled,
         user_data=density.user_data,
-        initial_point_func=lambda seed: _start(coefficients, reach, seed),
+        initial_point_func=start,
         logp_func=density,  # keeps its memory alive for as long as nutpie holds the model
         expand_func=None,
         shared_data={},
@@ -84,6 +87,10 @@ def from_graph(bound: BoundModel, coefficients: Coefficients) -> tuple[Any, np.n
     at = {each.name: each.at for each in free_variables(bound.parameters)}
     order = np.concatenate([at[variable.name] for variable in graph.free_RVs])
     return _nutpie().compile_pymc_model(graph, var_names=["coefficients"]), order
+
+
+def scattered(bound: BoundModel, coefficients: Coefficients) -> Start:
+    return partial(_start, coefficients, _reach(bound))
 
 
 def _reach(bound: BoundModel) -> np.ndarray:
@@ -134,19 +141,14 @@ def density_of(compiled: Any) -> Callable[[np.ndarray], tuple[float, np.ndarray]
     return density
 
 
-def run(
-    compiled: Any, variable: str, settings: Settings, progressbar: bool, with_positions: bool = False
-) -> tuple[np.ndarray, dict[str, np.ndarray]]:
-    """The variable, chain by draw by parameter, and the sampler's statistics."""
-    draws, statistics = _trace(
-        compiled, settings, progress_bar=progressbar, store_unconstrained=with_positions
-    )
+def run(compiled: Any, settings: Settings, heading: str, **variables: str) -> Run:
+    """Each of the `variables` under its keyword, and always the `position`. A `heading` is that of a progress bar."""
+    draws, statistics = _trace(compiled, settings, heading, store_unconstrained="position" not in variables)
     names = {name: name for name in _STATISTICS} | (
-        {"position": "unconstrained_draw"} if with_positions else {}
+        {} if "position" in variables else {"position": "unconstrained_draw"}
     )
-    return _column(draws, variable, settings), {
-        name: _column(statistics, theirs, settings) for name, theirs in names.items()
-    }
+    found = {name: _column(statistics, theirs, settings) for name, theirs in names.items()}
+    return found | {name: _column(draws, theirs, settings) for name, theirs in variables.items()}
 
 
 def _require_start(compiled: Any) -> None:
@@ -160,8 +162,17 @@ def _require_start(compiled: Any) -> None:
         )
 
 
-def _trace(compiled: Any, settings: Settings, **options: bool) -> tuple[Any, Any]:
+def _trace(compiled: Any, settings: Settings, heading: str, store_unconstrained: bool) -> tuple[Any, Any]:
     _require_start(compiled)
+    bar = (
+        progress_bar(heading, settings.chains * ((settings.tune or 0) + settings.draws)) if heading else None
+    )
+
+    def show(chains: Any) -> None:
+        if bar:
+            bar.set_postfix(divergences=sum(each.divergences for each in chains), refresh=False)
+            bar.update(sum(each.finished_draws for each in chains) - bar.n)
+
     sampler = _nutpie().sample(
         compiled,
         draws=settings.draws,
@@ -175,13 +186,19 @@ def _trace(compiled: Any, settings: Settings, **options: bool) -> tuple[Any, Any
         adaptation=settings.adaptation,
         return_raw_trace=True,
         blocking=False,  # blocking, nutpie answers Ctrl-C with a partial trace as if it were whole
-        **options,
+        store_unconstrained=store_unconstrained,
+        progress_bar=False,
+        progress_callback=show if heading else None,
+        progress_rate=250,
     )
     try:
         draws, statistics = sampler.wait().get_arrow_trace()
     except BaseException:
         sampler.cancel()
         raise
+    finally:
+        if bar:
+            bar.close()
     if [chain.num_rows for chain in draws] != [(settings.tune or 0) + settings.draws] * settings.chains:
         raise RuntimeError("Sampling stopped before every chain had finished, so there is no fit.")
     return draws, statistics

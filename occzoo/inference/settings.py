@@ -18,17 +18,18 @@ _CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
 
 _RANGES = {"draws": (4, 10**7), "tune": (10, 10**7), "chains": (1, 256), "cores": (1, 4096)}
 _RANGES |= {"seed": (0, 2**63 - 1), "min_treedepth": (0, 20), "max_treedepth": (1, 20)}
-_ADAPTATIONS = ("diag", "draw_diag", "low_rank")
+_ADAPTATIONS = ("pilot", "diag", "draw_diag", "low_rank")
 
 type Engine = Literal["auto", "pymc"]
-ENGINES = ("auto", "pymc")
+type Method = Literal["nuts", "laplace"]
+ENGINES, METHODS = ("auto", "pymc"), ("nuts", "laplace")
 
 
 class SamplerOptions(TypedDict, total=False):
     target_accept: float
     min_treedepth: int
     max_treedepth: int
-    adaptation: Literal["diag", "draw_diag", "low_rank"]
+    adaptation: Literal["pilot", "diag", "draw_diag", "low_rank"]
 
 
 def memory_for_draws() -> int:
@@ -58,6 +59,7 @@ class Settings:
     adaptation: str | None = None
     # Draws from `from_pymc` are "outside"; or "extended", if their model had more than occzoo could sample again.
     engine: str = "auto"
+    method: str = "nuts"  # of a fit, the one that gave its draws
 
     @classmethod
     def read(cls, **options: Any) -> "Settings":
@@ -74,12 +76,13 @@ class Settings:
         accept = options.get("target_accept", 0.8)
         if not isinstance(accept, Real) or not 0 < float(accept) < 1:
             raise InputError(f"target_accept must lie between 0 and 1, not {accept!r}.")
-        if options.get("adaptation", "diag") not in _ADAPTATIONS:
+        for name, choices in {"adaptation": _ADAPTATIONS, "engine": ENGINES, "method": METHODS}.items():
+            if options.get(name, choices[0]) not in choices:
+                raise InputError(f"{name} must be one of {listing(choices)}, not {options[name]!r}.")
+        if (options.get("engine"), options.get("method")) == ("pymc", "laplace"):
             raise InputError(
-                f"adaptation must be one of {listing(_ADAPTATIONS)}, not {options['adaptation']!r}."
+                'engine="pymc" samples the graph with NUTS. Leave it out to use method="laplace".'
             )
-        if options.get("engine", "auto") not in ENGINES:
-            raise InputError(f"engine must be one of {listing(ENGINES)}, not {options['engine']!r}.")
         options.setdefault("seed", secrets.randbits(32))
         return cls(**options)
 

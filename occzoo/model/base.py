@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     import pymc as pm
     from matplotlib.figure import Figure
 
-    from occzoo.inference.settings import Engine, SamplerOptions
+    from occzoo.inference.settings import Engine, Method, SamplerOptions
     from occzoo.results.fit import Fit
 
 type CoefficientValues = pd.Series | Mapping[tuple[str, str, str], float]
@@ -165,18 +165,22 @@ class Model(Described):
         seed: int | None = None,
         progressbar: bool = True,
         engine: "Engine" = "auto",
+        method: "Method" = "nuts",
         **options: Unpack["SamplerOptions"],
     ) -> "Fit":
         """Sample the posterior with NUTS.
 
         By default, compiled kernels stand in for the parts that have them. `engine="pymc"` samples the graph that
         `build` gives instead. The posterior is the same.
+
+        `method="laplace"` is quicker: it draws around the mode, and corrects that by importance sampling. If the
+        correction fails, the fit goes on to NUTS and says so. `fit.algorithm` is what was used.
         """
         from occzoo.inference.settings import Settings
         from occzoo.results.fit import fit_model
 
         lengths = {"draws": draws, "tune": tune, "chains": chains}
-        settings = Settings.read(**lengths, cores=cores, seed=seed, engine=engine, **options)
+        settings = Settings.read(**lengths, cores=cores, seed=seed, engine=engine, method=method, **options)
         return fit_model(BoundModel(self, survey), settings, progressbar)
 
     def __repr__(self) -> str:

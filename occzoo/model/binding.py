@@ -141,11 +141,15 @@ class BoundModel:
         """From how many starts to look for separate peaks, in which a chain can stick; 0 where there is one peak.
 
         A species that is unseen can stand for the sites where another is seen often, or for those where it is not.
+        It can likewise stand for a bend that another's formula lacks, at either end of the covariate.
         True and false records that cannot swap leave only minor peaks, which few starts are enough to get past.
         """
         if self.orders or any(records.shifts for records in self.records):
             return 60
-        return 12 * any(each.has_false_records for each in self.observations.values())
+        linked = (each.state_predictors for each in self.components if len(each.species) > 1)
+        has_curves = any(predictor.formula.columns for own in linked for predictor in own)
+        has_false_records = any(each.has_false_records for each in self.observations.values())
+        return 12 * (has_false_records or (has_curves and not self.parameters.is_effect.any()))
 
     def with_y(self, y: np.ndarray, **columns: np.ndarray) -> "BoundModel":
         """The same designs and priors with other records, on no more visits than before."""

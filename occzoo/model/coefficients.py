@@ -203,12 +203,7 @@ class Coefficients:
 
     def _replay(self, positions: np.ndarray, result: Scratch, sampled: bool) -> np.ndarray:
         steps = self.forward() if sampled else [(unfold, self._unfolding), *self.hierarchy.forward()]
-        program, results = Program([steps]), np.empty((len(positions), *result.shape))
-        for position, row in zip(positions, results, strict=True):
-            program[self.position][:] = position
-            program()
-            row[:] = program[result]
-        return results
+        return Program([steps]).over(self.position, positions, result)[1]
 
     def prior(self, defaults_only: bool = False) -> list[Step]:
         chosen = [each for each in self.parameters.priors if not (defaults_only and each.by_user)]

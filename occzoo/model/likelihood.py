@@ -189,8 +189,11 @@ class Likelihood:
             sites = block[0].sites
             total = np.zeros((len(working), sites.stop - sites.start))
             for part in block:
-                for row, values in zip(total, self.replay(part, working, part.log_likelihood), strict=True):
-                    row += values.sum(axis=0)
+                total += (
+                    Program([part.forward])
+                    .over(self.coefficients.working, working, part.log_likelihood)[1]
+                    .sum(axis=1)
+                )
             yield sites, np.where(surveyed[sites], total, 0.0)
 
     def scores(self, predictor: Predictor, working: np.ndarray) -> np.ndarray:

@@ -10,7 +10,7 @@ import pandas as pd
 
 from occzoo.errors import InputError, warn
 from occzoo.inference.sampling import sample
-from occzoo.inference.settings import Settings
+from occzoo.inference.settings import ENGINES, Settings
 from occzoo.labels import Labels
 from occzoo.model.base import Model
 from occzoo.model.binding import BoundModel
@@ -63,6 +63,12 @@ class Fit(OverSeasons, Criticism, Figures):
     @property
     def survey(self) -> Survey:
         return self._posterior.survey
+
+    @property
+    def algorithm(self) -> str:
+        """What gave the draws: "nuts", "laplace", or "pymc" for those of `oz.from_pymc`."""
+        settings = self._posterior.draws.settings
+        return settings.method if settings.engine in ENGINES else "pymc"
 
     def summary(self, effects: bool = False, level: float = 0.95) -> pd.DataFrame:
         """Each coefficient's mean, sd, median and interval in the user's units, with diagnostics.

@@ -8,6 +8,7 @@ import pandas as pd
 
 from occzoo.errors import listing, warn
 from occzoo.inference.batches import Batch, InProcess
+from occzoo.inference.settings import Method
 from occzoo.results.posterior import Posterior
 
 if TYPE_CHECKING:
@@ -44,15 +45,19 @@ class Criticism:
         store: str | Path | None = None,
         progressbar: bool = True,
         source: str | None = None,
+        method: Method | None = None,
     ) -> Any:
         """K-fold cross-validation, for `oz.compare`.
 
         Folds are random sites, whole `groups` (a site column), or spatial `blocks` (two coordinate columns). With a
-        `source`, only its records at the held-out sites are scored, as in a fit to that source alone.
+        `source`, only its records at the held-out sites are scored, as in a fit to that source alone. The refits use
+        the fit's own algorithm, or the `method` given.
         """
         from occzoo.criticism.kfold import kfold
 
-        return kfold(self._posterior, k, seed, groups, blocks, source, Batch(executor, store, progressbar))
+        return kfold(
+            self._posterior, k, seed, groups, blocks, source, Batch(executor, store, progressbar), method
+        )
 
     def forecast_score(self, seasons: int = 1, executor: Any = None, store: str | Path | None = None) -> Any:
         """The density of the last seasons' records under a refit without them, for `oz.compare`."""

@@ -137,16 +137,22 @@ def _priors(posterior: Posterior, rename: Rename) -> str:
 def _sampling(posterior: Posterior, works: Bibliography) -> str:
     draws, summary = posterior.draws, posterior.summary
     settings, versions = draws.settings, in_prose(" ".join(each) for each in draws.versions.items())
+    seed, least = (
+        f", and the seed {settings.seed}" * (settings.engine in ENGINES),
+        f"{summary['ess_bulk'].min():,.0f}",
+    )
     how = "with PyMC [abril2023]"
     if settings.engine in ENGINES:
-        how = f"after {settings.tune:,} of warm-up, with the No-U-Turn sampler [hoffman2014]"
-        how += f" and the seed {settings.seed}"
-    return (
-        works.citing(
-            f"The latent states were summed out of the likelihood. We kept {settings.chains} chains of "
-            f"{settings.draws:,} draws {how}. Among the summarised parameters, the largest R-hat was "
-            f"{summary['r_hat'].max():.3f} and the least bulk effective sample size {summary['ess_bulk'].min():,.0f} "
-            f"[vehtari2021]; {draws.statistics['diverging'].sum():,} transitions diverged. "
-        )
-        + f"The software was {versions}."
+        how = f"after {settings.tune or 0:,} of warm-up, with the No-U-Turn sampler [hoffman2014]"
+    text = (
+        f"We kept {settings.chains} chains of {settings.draws:,} draws {how}{seed}. Among the summarised parameters, "
+        f"the largest R-hat was {summary['r_hat'].max():.3f} and the least bulk effective sample size {least} "
+        f"[vehtari2021]; {draws.statistics['diverging'].sum():,} transitions diverged."
     )
+    if settings.method == "laplace":
+        text = (
+            f"We took {len(posterior.pooled):,} draws from a Laplace approximation with widened tails, corrected by "
+            f"Pareto-smoothed importance sampling [vehtari2024]{seed}. Its Pareto k was "
+            f"{draws.statistics['laplace_k'].flat[0]:.2f}, and the least bulk effective sample size {least}."
+        )
+    return f"The latent states were summed out of the likelihood. {works.citing(text)} The software was {versions}."

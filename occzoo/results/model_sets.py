@@ -1,13 +1,16 @@
 """Several models fitted as one batch."""
 
+import json
 from collections.abc import Mapping
 from concurrent.futures import Executor
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from occzoo.errors import InputError, warn
 from occzoo.inference.batches import Arrays, Batch, Task
-from occzoo.inference.defaults import complete
 from occzoo.inference.draws import Draws
 from occzoo.inference.sampling import sample
 from occzoo.inference.settings import Settings
@@ -47,7 +50,7 @@ def fit_jobs(jobs: Mapping[str, tuple[Model, Survey, Settings]], batch: Batch) -
         try:
             bound = BoundModel(model, survey)
             require_estimable(bound)
-            tasks[name] = Task(_draws, bound, complete(settings, bound.parameters))
+            tasks[name] = Task(_draws, bound, settings)
         except InputError as error:
             refused[name] = f"InputError: {error}"
             warn(f"{name!r} cannot be fitted. {error}")
@@ -55,8 +58,11 @@ def fit_jobs(jobs: Mapping[str, tuple[Model, Survey, Settings]], batch: Batch) -
     fits = Fits()
     fits.failed = refused | failures
     for name, arrays in results.items():
+        values, used = arrays.pop("values"), Settings(**json.loads(arrays.pop("settings").item()))
         fits[name] = Fit(
-            Posterior(tasks[name].bound, Draws(arrays.pop("values"), arrays, tasks[name].settings))
+            Posterior(
+                tasks[name].bound, Draws(values, arrays, replace(used, cores=tasks[name].settings.cores))
+            )
         )
         for message in fits[name].warnings:
             warn(f"{name!r}: {message}")
@@ -65,4 +71,8 @@ def fit_jobs(jobs: Mapping[str, tuple[Model, Survey, Settings]], batch: Batch) -
 
 def _draws(bound: BoundModel, settings: Settings) -> Arrays:
     draws = sample(bound, settings)
-    return {"values": draws.values, **draws.statistics}
+    return {
+        "values": draws.values,
+        "settings": np.array(json.dumps(asdict(draws.settings))),
+        **draws.statistics,
+    }

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from occzoo.errors import InputError, listing, suggestion
-from occzoo.inference.diagnostics import sampling_problems, several_modes
+from occzoo.inference.diagnostics import failed_approximation, sampling_problems, several_modes
 from occzoo.inference.draws import Draws
 from occzoo.inference.settings import ENGINES
 from occzoo.model.base import Model
@@ -100,6 +100,7 @@ class Posterior:
     def warnings(self) -> list[str]:
         parameters = self.bound.parameters
         return [
+            *failed_approximation(self.draws),
             *sampling_problems(self.draws, self.summary, parameters),
             *several_modes(self.draws, parameters),
             *notices(self.bound, self.working),
@@ -142,4 +143,7 @@ class Posterior:
         """How the draws were made, for a heading."""
         settings = self.draws.settings
         origin = f"seed {settings.seed}" if settings.engine in ENGINES else "from PyMC"
+        if settings.method == "laplace":
+            k = self.draws.statistics["laplace_k"].flat[0]
+            return f"{len(self.pooled):,} draws of a Laplace approximation, corrected (Pareto k {k:.2f}); {origin}"
         return f"{settings.chains} chains of {settings.draws:,} draws; {origin}"

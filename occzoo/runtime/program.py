@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from occzoo.runtime.kernels import IndexMatrix, Kernel, array_type, call, unpack
+from occzoo.runtime.kernels import IndexMatrix, Kernel, Matrix, Vector, array_type, call, unpack
 
 
 @dataclass(frozen=True)
@@ -47,6 +47,28 @@ def run_steps(address: int) -> float:
     return total
 
 
+class Repeats(NamedTuple):
+    kernel: int
+    steps: int
+    argument: Vector
+    result: Vector
+    arguments: Matrix
+    results: Matrix
+    values: Vector
+
+
+@Kernel
+def run_repeatedly(address: int) -> float:
+    d = unpack(Repeats, address)
+    for row in range(d.values.size):
+        for j in range(d.argument.size):
+            d.argument[j] = d.arguments[row, j]
+        d.values[row] = call(d.kernel, d.steps)
+        for j in range(d.result.size):
+            d.results[row, j] = d.result[j]
+    return 0.0
+
+
 class Program:
     """Sections of steps with scratch memory of their own. One thread at a time may run a program."""
 
@@ -62,6 +84,17 @@ class Program:
         value = self._run(self.address)
         self.raise_failure()
         return value
+
+    def over(
+        self, argument: Scratch, rows: np.ndarray, result: Scratch | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """With each of the rows for the argument: its value, and what the result then holds."""
+        kept = np.empty(0) if result is None else self[result]
+        values, results = np.empty(len(rows)), np.empty((len(rows), kept.size))
+        repeats = Repeats(run_steps.address, self.address, argument, kept.reshape(-1), rows, results, values)
+        run_repeatedly.callable()(self.table(repeats))
+        self.raise_failure()
+        return values, results.reshape(len(rows), *kept.shape)
 
     def raise_failure(self) -> None:
         """A callback's error cannot pass through compiled code, which sees NaN instead."""

@@ -7,12 +7,15 @@ from functools import partial
 
 import numpy as np
 import pytest
+from numpy.testing import assert_allclose
 from scipy.signal import lfilter
 
 import occzoo as oz
 from occzoo.inference import sampling
+from occzoo.inference.density import log_posterior
 from occzoo.inference.draws import Draws
 from occzoo.inference.settings import Settings
+from occzoo.inference.whitening import Whitening
 from occzoo.model.binding import BoundModel
 from occzoo.results.fit import posterior_of
 from tests.cases import CASES
@@ -71,18 +74,41 @@ assert "pytensor" not in sys.modules
 
 
 @pytest.mark.parametrize(
-    ("memory", "options", "runs"), [(0.0, {}, 1), (0.86, {}, 2), (0.99, {}, 1), (0.86, {"tune": 99}, 1)]
+    ("memory", "options", "runs"),
+    [(0.0, {}, [1]), (0.86, {}, [2, 3]), (0.995, {}, [1]), (0.86, {"tune": 99}, [1])],
 )
-def test_a_default_run_that_nearly_converges_gets_a_second(memory, options, runs, monkeypatch):
+def test_a_default_run_that_falls_short_gets_more(memory, options, runs, monkeypatch):
     made = []
 
-    def wandering(bound, preparation, settings, progressbar):
-        noise = np.random.default_rng(len(made)).normal(size=(4, 1000, len(bound.parameters)))
+    def wandering(target, settings, progressbar):
+        noise = np.random.default_rng(len(made)).normal(size=(4, 1000, len(target.roles)))
         made.append(np.exp(lfilter([0.1], [1, -memory], noise, axis=1)))
-        return Draws(made[-1], {"diverging": np.zeros((4, 1000), bool)}, settings)
+        return target, Draws(made[-1], {"diverging": np.zeros((4, 1000), bool)}, settings), noise[0]
 
-    monkeypatch.setattr(sampling, "_sample_until_covered", wandering)
+    monkeypatch.setattr(sampling, "_covered_run", wandering)
     bound = BoundModel(oz.Occupancy("~ s(x, k=3)"), SURVEY.select(species="a"))
     draws = sampling.sample(bound, Settings(seed=1, **options))
-    assert len(made) == runs and draws.values.shape == made[0].shape and draws.settings.seed == 1
-    assert np.array_equal(draws.values[:, [0, -1]], np.stack([made[0][:, 0], made[-1][:, -1]], axis=1))
+    assert len(made) in runs and draws.values.shape == made[0].shape and draws.settings.seed == 1
+    assert np.array_equal(draws.values[:, 0], made[0][:, 0]) and np.isin(draws.values[:, -1], made[-1]).all()
+
+
+def test_a_whitening_is_exact_for_a_normal_and_finds_a_long_tail():
+    rng = np.random.default_rng(0)
+    root, deviates = rng.normal(size=(6, 6)) * np.logspace(-2, 2, 6), rng.normal(size=(40, 6))
+    whitening = Whitening.of(5 + deviates @ root, -deviates @ np.linalg.inv(root).T)
+    assert_allclose(whitening.axes.T @ whitening.axes, root.T @ root, rtol=0.02)
+    assert_allclose(whitening.white(whitening.positions(deviates)), deviates, atol=1e-8)
+    heavy = rng.standard_t(3, (1000, 2))
+    assert whitening.is_normal and Whitening.of(heavy, -4 * heavy / (3 + heavy**2)).is_bent
+
+
+def test_a_whitening_changes_neither_the_density_nor_its_gradient():
+    bound, rng = BoundModel(oz.Occupancy("~ s(x, k=4)"), SURVEY.select(species="a")), np.random.default_rng(0)
+    plain, size = log_posterior(bound, bound.likelihood.coefficients), len(bound.parameters)
+    whitening, white = (
+        Whitening(*rng.normal(size=(1, size)), rng.normal(0, 0.3, (size, size)), 1),
+        rng.normal(size=size),
+    )
+    value, gradient = plain(whitening.positions(white))
+    found = log_posterior(bound, bound.likelihood.coefficients, whitening=whitening)(white)
+    assert_allclose(np.append(*found), np.append(value, whitening.axes @ gradient))

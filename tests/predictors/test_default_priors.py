@@ -10,7 +10,7 @@ from scipy import stats
 from scipy.special import expit, softmax
 
 import occzoo as oz
-from occzoo.inference.sampling import log_posterior
+from occzoo.inference.density import log_posterior
 from occzoo.model.binding import BoundModel
 from occzoo.predictors.conditioning import level_basis
 from occzoo.predictors.joint_priors import JointPrior

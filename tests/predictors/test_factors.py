@@ -8,7 +8,7 @@ from scipy.stats import ortho_group
 
 import occzoo as oz
 from occzoo.display.findings import Findings
-from occzoo.inference.sampling import log_posterior
+from occzoo.inference.density import log_posterior
 from occzoo.model.binding import BoundModel
 from occzoo.results.fit import posterior_of
 from tests.conftest import fit_at, quick_fit

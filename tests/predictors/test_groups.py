@@ -7,7 +7,7 @@ from scipy import stats
 
 import occzoo as oz
 from occzoo.criticism.battery import graph_error
-from occzoo.inference.sampling import log_posterior
+from occzoo.inference.density import log_posterior
 from occzoo.model.binding import BoundModel
 from occzoo.results.fit import posterior_of
 from tests.conftest import quick_fit

@@ -5,8 +5,8 @@ from numpy.testing import assert_allclose
 from scipy import stats
 
 import occzoo as oz
+from occzoo.inference.density import log_posterior
 from occzoo.inference.draws import Draws
-from occzoo.inference.sampling import log_posterior
 from occzoo.inference.settings import Settings
 from occzoo.model.binding import BoundModel
 from occzoo.model.simulation import draw_from_prior

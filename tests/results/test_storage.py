@@ -9,7 +9,7 @@ import xarray as xr
 from numpy.testing import assert_allclose
 
 import occzoo as oz
-from occzoo.inference.sampling import log_posterior
+from occzoo.inference.density import log_posterior
 from occzoo.results.fit import posterior_of
 from tests.cases import CASES
 from tests.conftest import quick_fit

@@ -9,7 +9,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import occzoo as oz
-from occzoo.inference.sampling import log_posterior
+from occzoo.inference.density import log_posterior
 from occzoo.model.binding import BoundModel
 from occzoo.runtime.kernels import Kernel
 from occzoo.states.many_species import ManySpecies

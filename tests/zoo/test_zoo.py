@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose
 from scipy import stats
 
 import occzoo as oz
-from occzoo.inference.sampling import log_posterior
+from occzoo.inference.density import log_posterior
 from occzoo.model.binding import BoundModel
 from occzoo.results.fit import posterior_of
 from tests.conftest import fit_at, quick_fit

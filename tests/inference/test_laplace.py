@@ -1,0 +1,92 @@
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.special import expit, log_expit, softmax
+
+import occzoo as oz
+from occzoo.inference.batches import InProcess
+from occzoo.inference.density import log_posterior, log_posteriors
+from occzoo.model.binding import BoundModel
+from occzoo.results.fit import posterior_of
+from tests.cases import CASES
+from tests.plain import detections, survey_of
+
+QUIETLY = {"seed": 1, "progressbar": False}
+RNG = np.random.default_rng(0)
+SITES = pd.DataFrame({"site": range(300), "x": RNG.normal(size=300)})
+SURVEY = survey_of(detections(RNG, expit(SITES["x"].to_numpy()), 0.4, 4), SITES)
+
+
+@pytest.fixture(scope="module")
+def fit():
+    return oz.Occupancy("~ x").fit(SURVEY, method="laplace", **QUIETLY)
+
+
+def test_a_skewed_posterior_is_that_of_a_grid_and_not_of_the_normal():
+    y = detections(np.random.default_rng(3), np.full(60, 0.5), 0.35, 3)
+    psi, p = np.meshgrid(*[np.linspace(-8, 14, 881)] * 2, indexing="ij")
+    logs = sum(log_expit(each) + log_expit(-each) for each in (psi, p))
+    for seen, count in enumerate(np.bincount(y.sum(axis=1).astype(int))):
+        logs += count * np.log(
+            expit(psi) * expit(p) ** seen * expit(-p) ** (3 - seen) + expit(-psi) * (seen == 0)
+        )
+    expected = np.interp([0.05, 0.5, 0.95], softmax(logs).sum(axis=1).cumsum(), psi[:, 0])
+    fit = oz.Occupancy().fit(survey_of(y), method="laplace", draws=5000, **QUIETLY)
+    found = fit.summary(level=0.9).iloc[0]
+    assert fit.algorithm == "laplace" and expected[2] - expected[1] > 1.15 * (expected[1] - expected[0])
+    assert found[["lower", "median", "upper"]].tolist() == pytest.approx(expected, abs=0.1 * found["sd"])
+
+
+def test_it_agrees_with_nuts_and_says_what_it_is(fit, tmp_path):
+    exact = oz.Occupancy("~ x").fit(SURVEY, **QUIETLY)
+    apart = (fit.summary() - exact.summary())[["lower", "median", "upper"]].div(exact.summary()["sd"], axis=0)
+    assert apart.abs().max(axis=None) < 0.25 and fit.loo().elpd == pytest.approx(exact.loo().elpd, abs=0.3)
+    loaded = oz.load(fit.save(tmp_path / "fit.nc"))
+    assert [each.algorithm for each in (exact, fit, loaded)] == [
+        "nuts",
+        "laplace",
+        "laplace",
+    ] and not fit.warnings
+    for text in (repr(loaded), loaded._repr_html_(), loaded.methods()):
+        assert "Laplace approximation" in text and "chains" not in text
+
+
+def test_the_effective_sample_size_allows_for_repeats(fit):
+    repeats = np.unique(posterior_of(fit).pooled[:, 0], return_counts=True)[1]
+    assert fit.summary()["ess_bulk"].mean() == pytest.approx(4000**2 / (repeats @ repeats), rel=0.2)
+
+
+@pytest.mark.filterwarnings("ignore:.*(prior drives|ESS|R-hat|diverged)")
+def test_where_it_fails_the_fit_is_that_of_nuts_and_says_so(tmp_path):
+    model, options = oz.Occupancy("~ x", "~ (1|site)"), {"draws": 50, "chains": 2} | QUIETLY
+    survey = SURVEY.select(sites=list(SURVEY.sites.index[:40]))
+    with pytest.warns(oz.OcczooWarning, match="Laplace approximation failed.*NUTS"):
+        fit = model.fit(survey, method="laplace", **options)
+    pd.testing.assert_frame_equal(fit.summary(), model.fit(survey, **options).summary())
+    assert fit.algorithm == "nuts" and oz.load(fit.save(tmp_path / "fit.nc")).warnings == fit.warnings
+
+
+def test_batches_take_it(fit):
+    options = {"executor": InProcess(), "progressbar": False, "method": "laplace"}
+    many = oz.fit_many({"x": fit.model}, SURVEY, seed=1, **options)["x"]
+    assert many.algorithm == "laplace" and many.summary().equals(fit.summary())
+    assert fit.kfold(5, **options).elpd == pytest.approx(fit.loo().elpd, abs=3)
+    study = oz.power(fit.model, fit.summary()["median"], [SURVEY], 3, **options)
+    assert (study.table["laplace"] == 3).all()
+
+
+@pytest.mark.parametrize("name", ["dynamic", "miller", "community", "three sources"])
+def test_many_positions_at_once_give_what_each_gives(name, monkeypatch):
+    monkeypatch.setattr("occzoo.model.likelihood._MOST_UNITS", 8)
+    bound = BoundModel(CASES[name].model, CASES[name].survey(70)[0])
+    one = log_posterior(bound, coefficients := bound.likelihood.coefficients)
+    positions = np.random.default_rng(0).normal(0, 0.5, (5, one.size))
+    assert log_posteriors(bound, coefficients, positions, 2) == pytest.approx(
+        [one(each)[0] for each in positions]
+    )
+
+
+@pytest.mark.parametrize("options", [{"method": "Laplace"}, {"method": "laplace", "engine": "pymc"}])
+def test_a_method_that_makes_no_sense_is_refused(options):
+    with pytest.raises(oz.InputError, match="laplace"):
+        oz.Occupancy().fit(SURVEY, **options)
