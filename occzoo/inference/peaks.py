@@ -54,7 +54,11 @@ def find_peaks(density: Density, starts: Iterable[np.ndarray], held: np.ndarray)
 
     def descent(position: np.ndarray) -> tuple[float, np.ndarray]:
         value, gradient = density(position)
-        return (-value, -gradient * ~held) if np.isfinite(value + gradient.sum()) else (1e300, 0 * position)
+        return (
+            (-value, -gradient * ~held)
+            if np.isfinite(value) and np.isfinite(gradient).all()
+            else (1e300, 0 * position)
+        )
 
     tops = [
         minimize(descent, start * ~held, jac=True, method="L-BFGS-B", options={"maxiter": 500})

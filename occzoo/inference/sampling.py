@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from occzoo.inference import laplace, modes
+from occzoo.inference import laplace
 from occzoo.inference.centring import prepare
 from occzoo.inference.defaults import CAREFUL, adaptation_for, complete
 from occzoo.inference.diagnostics import diverged, shortfall
@@ -116,11 +116,7 @@ def _explore(bound: BoundModel, settings: Settings, progressbar: bool = False) -
     pilot = replace(settings, target_accept=0.8, adaptation="diag", engine="auto", **short)
     while True:
         target = Target(bound, settings.seed)
-        starts = [modes.near(peak) for peak in modes.that_matter(target.peaks)] or [target.start]
-        positions = np.concatenate(
-            [target.chains(each, pilot, "Pilot run" * progressbar)["position"] for each in starts]
-        )
-        positions = positions.reshape(-1, size)
+        positions = target.pilot(pilot, whitens, "Pilot run" * progressbar)
         if bound.largest_state:
             bound = covering(
                 bound, target.coefficients.unfold(positions, sampled=True), FOR_SAMPLING / 30, quietly=True

@@ -60,6 +60,15 @@ class Target:
         vars(other).update(density=self.density, peaks=self.peaks)  # these stay as they are
         return other
 
+    def pilot(self, settings: Settings, whitens: bool, heading: str) -> np.ndarray:
+        """Positions from around each peak that matters, whose curvature is a first whitening."""
+        runs = []
+        for peak in modes.that_matter(self.peaks):
+            own = replace(self, whitening=Whitening(peak.shape.mean, peak.shape.root.T)) if whitens else self
+            runs.append(own.chains(modes.near(peak), settings, heading))
+        positions = [run["position"] for run in runs or [self.chains(self.start, settings, heading)]]
+        return np.concatenate(positions).reshape(-1, len(self.roles))
+
     def chains(self, start: nuts.Start, settings: Settings, heading: str) -> nuts.Run:
         whitening = self.whitening
         density = log_posterior(
@@ -69,7 +78,7 @@ class Target:
             return nuts.run(nuts.from_kernels(density, start), settings, heading, position="position")
         # Along an axis that is far from normal, the gradients would make the steps too short for its tail.
         settings = replace(settings, adaptation="draw_diag" if whitening.is_bent else "diag")
-        compiled = nuts.from_kernels(density, lambda seed: whitening.white(start(seed)))
+        compiled = nuts.from_kernels(density, whitening.started(start))
         run = nuts.run(compiled, settings, heading, position="position")
         return run | {"position": whitening.positions(run["position"])}
 
@@ -77,13 +86,18 @@ class Target:
         """With every mode in proportion to its mass."""
         if not self.peaks:
             return self.chains(self.start, settings, heading)
-        return modes.run(
-            lambda start, own: self.chains(start, own, heading),
-            self.density,
-            settings,
-            self.peaks,
-            self.roles,
-        )
+        target, earlier = self, list[np.ndarray]()
+
+        def chains(start: nuts.Start, own: Settings) -> nuts.Run:
+            nonlocal target
+            if earlier:  # a real run has seen more of the long axes than the pilot
+                target = target.whitened_by(np.concatenate(earlier))
+            run = target.chains(start, own, heading)
+            if self.whitening and self.whitening.is_bent:
+                earlier.append(run["position"].reshape(-1, len(self.roles)))
+            return run
+
+        return modes.run(chains, self.density, settings, self.peaks, self.roles)
 
     def values(self, run: nuts.Run) -> np.ndarray:
         """In the user's units."""

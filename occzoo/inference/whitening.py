@@ -4,6 +4,7 @@ For a normal, the gradients' covariance is the inverse of the draws', and the ge
 from very few draws, as nutpie's own adaptation has it. Along an axis with a long tail or a ridge they disagree.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -47,9 +48,8 @@ def _power(symmetric: np.ndarray, exponent: float) -> np.ndarray:
 class Whitening:
     mean: np.ndarray
     axes: np.ndarray  # position = mean + white @ axes
-    bend: (
-        float  # along the least normal axis, the draws' variance times the gradients', over that of a normal
-    )
+    # Along the least normal axis: the draws' variance times the gradients', over what a normal would have.
+    bend: float = 1.0
 
     @classmethod
     def of(cls, positions: np.ndarray, gradients: np.ndarray) -> "Whitening":
@@ -77,8 +77,10 @@ class Whitening:
     def positions(self, white: np.ndarray) -> np.ndarray:
         return np.asarray(self.mean + white @ self.axes)
 
-    def white(self, positions: np.ndarray) -> np.ndarray:
-        return np.linalg.solve(self.axes.T, (positions - self.mean).T).T
+    def started(self, start: Callable[[int], np.ndarray]) -> Callable[[int], np.ndarray]:
+        """In white coordinates. The inverse is taken now, since LAPACK overflows the stack of nutpie's threads."""
+        inverse = np.linalg.inv(self.axes)
+        return lambda seed: (start(seed) - self.mean) @ inverse
 
     def steps(
         self, white: Scratch, d_white: Scratch, position: Scratch, d_position: Scratch

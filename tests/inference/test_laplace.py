@@ -23,7 +23,7 @@ def fit():
 
 
 def test_a_skewed_posterior_is_that_of_a_grid_and_not_of_the_normal():
-    y = detections(np.random.default_rng(3), np.full(60, 0.5), 0.35, 3)
+    y = detections(np.random.default_rng(3), np.full(60, 0.06), 0.8, 3)
     psi, p = np.meshgrid(*[np.linspace(-8, 14, 881)] * 2, indexing="ij")
     logs = sum(log_expit(each) + log_expit(-each) for each in (psi, p))
     for seen, count in enumerate(np.bincount(y.sum(axis=1).astype(int))):
@@ -33,7 +33,7 @@ def test_a_skewed_posterior_is_that_of_a_grid_and_not_of_the_normal():
     expected = np.interp([0.05, 0.5, 0.95], softmax(logs).sum(axis=1).cumsum(), psi[:, 0])
     fit = oz.Occupancy().fit(survey_of(y), method="laplace", draws=5000, **QUIETLY)
     found = fit.summary(level=0.9).iloc[0]
-    assert fit.algorithm == "laplace" and expected[2] - expected[1] > 1.15 * (expected[1] - expected[0])
+    assert fit.algorithm == "laplace" and expected[2] - expected[1] > 1.3 * (expected[1] - expected[0])
     assert found[["lower", "median", "upper"]].tolist() == pytest.approx(expected, abs=0.1 * found["sd"])
 
 

@@ -15,11 +15,13 @@ from occzoo.inference import sampling
 from occzoo.inference.density import log_posterior
 from occzoo.inference.draws import Draws
 from occzoo.inference.settings import Settings
+from occzoo.inference.targets import Target
 from occzoo.inference.whitening import Whitening
 from occzoo.model.binding import BoundModel
 from occzoo.results.fit import posterior_of
 from tests.cases import CASES
 from tests.conftest import quick_fit
+from tests.plain import detections, survey_of
 
 MODEL, (SURVEY, _) = CASES["joint 2"].model, CASES["joint 2"].survey(60, n_visits=5)
 
@@ -97,7 +99,7 @@ def test_a_whitening_is_exact_for_a_normal_and_finds_a_long_tail():
     root, deviates = rng.normal(size=(6, 6)) * np.logspace(-2, 2, 6), rng.normal(size=(40, 6))
     whitening = Whitening.of(5 + deviates @ root, -deviates @ np.linalg.inv(root).T)
     assert_allclose(whitening.axes.T @ whitening.axes, root.T @ root, rtol=0.02)
-    assert_allclose(whitening.white(whitening.positions(deviates)), deviates, atol=1e-8)
+    assert_allclose(whitening.started(lambda _: whitening.positions(deviates))(0), deviates, atol=1e-8)
     heavy = rng.standard_t(3, (1000, 2))
     assert whitening.is_normal and Whitening.of(heavy, -4 * heavy / (3 + heavy**2)).is_bent
 
@@ -112,3 +114,12 @@ def test_a_whitening_changes_neither_the_density_nor_its_gradient():
     value, gradient = plain(whitening.positions(white))
     found = log_posterior(bound, bound.likelihood.coefficients, whitening=whitening)(white)
     assert_allclose(np.append(*found), np.append(value, whitening.axes @ gradient))
+
+
+def test_a_hundred_whitened_parameters_start_in_the_samplers_threads():
+    bound = BoundModel(
+        oz.Occupancy("~ (1|site)"), survey_of(detections(np.random.default_rng(0), np.full(200, 0.5), 0.5, 3))
+    )
+    target = Target(bound, 0, whitening=Whitening(np.zeros(size := len(bound.parameters)), np.eye(size)))
+    run = target.chains(target.start, Settings(0, 4, 10, target_accept=0.8, max_treedepth=2), "")
+    assert run["position"].shape == (4, 4, size)
