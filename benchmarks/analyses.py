@@ -1,11 +1,9 @@
 """The surveys and models of the benchmarks. As a script, it fits one as a user would."""
 
 import json
-import os
 import sys
 import time
 import warnings
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -13,15 +11,12 @@ import pandas as pd
 import occzoo as oz
 from occzoo import observations as obs
 
-SHARED = Path(os.environ.get("OCCZOO_DATA", Path(__file__).parents[2] / "shared/upstream")).resolve().parent
 # What the peers' programs have. They are given outright, so that no comparison rests on occzoo's defaults.
 PEERS_PRIORS = oz.Prior("Normal", mu=0, sigma=1)
 
 
-def shared_survey(name, **roles):
-    return oz.read_survey(
-        SHARED / "data" / name / "surveys.csv", SHARED / "data" / name / "sites.csv", **roles
-    )
+def landscape():
+    return oz.simulate_landscape(sites=250, seed=1).survey
 
 
 def powers(table, **degrees):
@@ -33,15 +28,10 @@ def powers(table, **degrees):
     return table.filter(["site", "season", "visit"]).assign(**columns)
 
 
-def chicago_survey():
-    folder = SHARED / "upstream" / "chicago"
-    return oz.read_survey(folder / "squirrel_coyote.csv", sites=folder / "site_covariates.csv")
-
-
 def chicago():
     urban = dict.fromkeys(["occupancy", "interaction", "detection", "detection_interaction"], "~ urban")
     model = oz.Cooccurrence(**urban, detection_model="joint", priors=oz.Prior("Logistic", mu=0, s=1))
-    return model, chicago_survey().with_pca("urban", ["Impervious", "Ndvi", "Population_density"])
+    return model, oz.datasets.load("chicago").with_pca("urban", ["Impervious", "Ndvi", "Population_density"])
 
 
 def spatial():
@@ -50,12 +40,12 @@ def spatial():
         "occupancy/*/s(east, north)": oz.Prior("Gamma", alpha=0.05, beta=0.005, on="precision"),
     }
     model = oz.Occupancy('~ forest + s(east, north, k=15, bs="ds", m=c(1, 0.5))', priors=priors)
-    return model, shared_survey("sim_spatial")
+    return model, landscape()
 
 
 def crossbill():
     with warnings.catch_warnings(action="ignore", category=oz.OcczooWarning):
-        survey = shared_survey("crossbill").drop_missing("date")
+        survey = oz.datasets.load("crossbill").drop_missing("date")
     return oz.Dynamic("~ ele + I(ele^2) + forest", "~ forest", "~ forest", "~ date + I(date^2)"), survey
 
 
@@ -69,7 +59,9 @@ def crossbill_as_peers():
 
 
 def community(more=""):
-    return oz.Community(f"~ Elevation + I(Elevation^2){more}", "~ day + tod"), shared_survey("hbef2015")
+    return oz.Community(f"~ Elevation + I(Elevation^2){more}", "~ day + tod"), oz.datasets.load(
+        "hubbard_brook"
+    )
 
 
 def community_factors():
@@ -81,12 +73,11 @@ def community_spatial_factors():
 
 
 def community_trends():
-    model, birds = community(" + I(season) + (1|site)")
-    return model, shared_survey("hbefTrends_all", species=list(birds.species))
+    return community(" + I(season) + (1|site)")[0], oz.datasets.load("hubbard_brook_seasons")
 
 
 def oven_as_peers():
-    survey = shared_survey("hbef2015").select(species="OVEN")
+    survey = oz.datasets.load("hubbard_brook").select(species="OVEN")
     sites, visits = powers(survey.sites.reset_index(), Elevation=2), powers(survey.visits, day=2, tod=1)
     model = oz.Occupancy("~ Elevation1 + Elevation2", "~ day1 + day2 + tod1", priors=PEERS_PRIORS)
     return model, survey.with_covariates(sites=sites, visits=visits)
@@ -110,7 +101,7 @@ def scores_as_peers():
 
 
 def twelve_species():
-    return oz.Cooccurrence("~ Elevation"), shared_survey("hbef2015")
+    return oz.Cooccurrence("~ Elevation"), oz.datasets.load("hubbard_brook")
 
 
 def answer(name):

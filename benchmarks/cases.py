@@ -8,13 +8,14 @@ import numpy as np
 import pandas as pd
 
 from benchmarks import analyses, contenders
+from benchmarks.big_surveys import million_sites, threads
 from benchmarks.cameras import camera_records
 from benchmarks.communities import bird_communities, many_factors
 from benchmarks.definitions import definitions
 from benchmarks.ebird import ebird_rows
 from benchmarks.measuring import of_one_posterior, run
 from benchmarks.pages import markdown_table
-from benchmarks.release import release
+from benchmarks.release import release_answers, release_fits
 from occzoo.model.binding import BoundModel
 
 
@@ -28,7 +29,7 @@ def chicago():
 
 
 def spatial():
-    """sim_spatial: a Duchon spline over 250 sites"""
+    """Landscape: a Duchon spline over 250 simulated sites"""
     model, survey = analyses.spatial()
     smooth = BoundModel(model, survey).designs["occupancy", ""].terms[1]
     data = {
@@ -179,10 +180,16 @@ def _job(*arguments):
 
 
 def big_map():
-    """Maps: occupancy from 4,000 draws of the sim_spatial model"""
+    """Maps: occupancy over the landscape, and its error beside that from all 4,000 draws"""
     jobs = {cells: _job("big_map", cells) for cells in (100_000, 1_000_000)}
     return markdown_table(
-        {"Cells": f"{cells:,}", "CPU s": f"{job['seconds']:.1f}", "Peak MB": f"{job['peak']:,.0f}"}
+        {
+            "Cells": f"{cells:,}",
+            "CPU s": f"{job['seconds']:.1f}",
+            "Peak MB": f"{job['peak']:,.0f}",
+            "Error of means, in sds": f"{job['mean']:.3f}",
+            "Error of bounds, in sds": f"{max(job['lower'], job['upper']):.3f}",
+        }
         for cells, job in jobs.items()
     )
 
@@ -212,7 +219,10 @@ CASES = {
         scores,
         definitions,
         twelve_species,
-        release,
+        release_fits,
+        release_answers,
+        million_sites,
+        threads,
         many_sites,
         many_species,
         bird_communities,

@@ -88,20 +88,20 @@ def _stan(program, data, settings, repeats):
         return Result.averaged("Stan", build + usage, runs, settings.name)
 
 
-def _in_r(program, data, folder):
+def in_r(program, folder, **data):
     (folder / "data.R").write_text(r_dump(data))
     return run(in_peers("Rscript", PROGRAMS / f"{program}.R"), cwd=folder, **ONE_THREAD)
 
 
 def nimble(program, data):
     with tempfile.TemporaryDirectory() as name:
-        return _from_files("NIMBLE", *_in_r(program, data, Path(name)), Path(name))
+        return _from_files("NIMBLE", *in_r(program, Path(name), **data), Path(name))
 
 
 def unmarked(program, data, note="point estimate"):
     """The program ends by printing optim's convergence code."""
     with tempfile.TemporaryDirectory() as name:
-        usage, output = _in_r(program, data, Path(name))
+        usage, output = in_r(program, Path(name), **data)
     return Result("unmarked", usage, note=note + ", not converged" * (output.split()[-1] != "0"))
 
 

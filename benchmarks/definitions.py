@@ -4,10 +4,13 @@ import time
 import timeit
 from dataclasses import replace
 
+import numpy as np
+import pandas as pd
+
 import occzoo as oz
 from benchmarks import analyses
 from benchmarks.pages import markdown_table
-from benchmarks.scaling import gradient_ms
+from benchmarks.scaling import gradient_ms, simulated
 from occzoo import observations as obs
 
 
@@ -16,14 +19,15 @@ def _analyses():
     detections = obs.Detections("~ day1 + day2 + tod1")
     yield "Detections: 373 sites", oz.Occupancy("~ Elevation1 + Elevation2", observation=detections), birds
     yield "Scores: 100,000 recordings", *analyses.scores()
-    removals = oz.NMixture("~ understory", observation=obs.Removals("~ understory"))
-    yield "Removals: 70 sites", removals, analyses.shared_survey("ovenbird_removal")
-    bins = obs.Distances("~ chaparral", breaks=[0, 100, 200, 300])
-    yield (
-        "Distances: 307 sites",
-        oz.NMixture("~ chaparral", observation=bins),
-        analyses.shared_survey("scrub_jay"),
-    )
+    removals = oz.NMixture("~ forest", observation=obs.Removals("~ forest"))
+    yield "Removals: 70 sites", removals, _counted(removals, 70, visits=4)
+    distances = oz.NMixture("~ forest", observation=obs.Distances("~ forest", breaks=[0, 1, 2, 3]))
+    yield "Distances: 300 sites", distances, _counted(distances, 300, visits=3)
+
+
+def _counted(model, sites, visits):
+    table = pd.DataFrame({"site": range(sites), "forest": np.random.default_rng(1).normal(size=sites)})
+    return simulated(model, oz.design(table, visits=visits))
 
 
 def _without_kernel(model):

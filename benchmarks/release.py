@@ -1,96 +1,133 @@
-"""This code beside the last release. As a script, it fits each model and seed that it reads."""
+"""This code beside the last release. The two take turns, so that a change in the machine's load falls on both."""
 
 import json
 import os
 import subprocess
 import sys
 import tempfile
-import time
+from contextlib import contextmanager
 from pathlib import Path
 
-import numpy as np
+import pandas as pd
 
 import occzoo as oz
 from benchmarks import analyses
 from benchmarks.measuring import run
 from benchmarks.pages import markdown_table
-from occzoo.inference.sampling import sample
-from occzoo.inference.settings import Settings
 
 ROOT = Path(__file__).parents[1]
-_BoundModel = sys.modules[oz.Occupancy.fit.__module__].BoundModel  # its home differs between the two
 RELEASED = "34f94c6"
-SEEDS = 16
+_FIRST_SUMMARY = """
+import sys, occzoo as oz
+survey = oz.read_survey(sys.argv[1] + "/surveys.csv", sites=sys.argv[1] + "/sites.csv")
+print(oz.Occupancy("~ Elevation + I(Elevation^2)", "~ day + I(day^2) + tod").fit(survey, seed=1).summary())
+"""
 
 
-def readme():
-    survey = oz.read_survey(ROOT / "data" / "detections.csv", sites=ROOT / "data" / "sites.csv")
-    return oz.Cooccurrence(occupancy="~ forest", interaction="~ forest", detection="~ trail"), survey
+def _surveys():
+    birds, years = oz.datasets.load("hubbard_brook"), oz.datasets.load("hubbard_brook_seasons")
+    return {
+        "readme": oz.read_survey(ROOT / "data" / "detections.csv", sites=ROOT / "data" / "sites.csv"),
+        "chicago": oz.datasets.load("chicago"),
+        "landscape": analyses.landscape(),
+        "oven": birds.select("OVEN"),
+        "twelve": birds,
+        "nine_years": years.with_covariates(
+            visits=years.visits[["site", "season", "visit"]].assign(year=years.season_index)
+        ),
+    }
 
 
-def chicago():
-    return oz.Cooccurrence("~ Impervious"), analyses.chicago_survey()
+class _Version:
+    """Processes that have the occzoo of one folder, and these benchmarks."""
+
+    def __init__(self, folder, data, **environment):
+        self.folder, self.data, self.environment = folder, data, environment
+        self.worker = subprocess.Popen(
+            [sys.executable, "-m", "benchmarks.release_jobs", data],
+            cwd=folder,
+            env=os.environ | {"PYTHONPATH": str(ROOT)} | environment,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            text=True,
+        )
+
+    def ask(self, job, survey, seed):
+        if job == "first_summary":
+            command = [sys.executable, "-c", _FIRST_SUMMARY, self.data / survey]
+            return {"cpu": run(command, self.folder, **self.environment)[0].cpu}
+        print(json.dumps([job, survey, seed]), file=self.worker.stdin, flush=True)
+        return json.loads(self.worker.stdout.readline())
 
 
-FITS = {"The README's example": readme, "Chicago, `~ Impervious`": chicago}
-
-
-def release():
-    """Default fits of two species with a covariate, beside release 0.1.0"""
+@contextmanager
+def _both():
+    """A function that gives a table of each version's figures, with a row for each seed."""
     with tempfile.TemporaryDirectory() as name:
-        old = Path(name)
+        old, data = Path(name), Path(name) / "surveys"
         run(["git", "archive", "-o", old / "occzoo.tar", RELEASED, "occzoo"], cwd=ROOT)
         run(["tar", "xf", "occzoo.tar"], cwd=old)
-        with _fitter(old, NUMBA_CACHE_DIR=name) as before, _fitter(ROOT) as now:
-            return markdown_table([row for fit in FITS for row in _compare(fit, before, now)])
+        for each, survey in _surveys().items():
+            survey.to_csv(data / each)
+        versions = [_Version(old, data, NUMBA_CACHE_DIR=name), _Version(ROOT, data)]
+
+        def measure(job, survey, seeds):
+            runs = [[version.ask(job, survey, seed) for version in versions] for seed in seeds]
+            return [pd.DataFrame(list(own)) for own in zip(*runs, strict=True)]
+
+        with versions[0].worker, versions[1].worker:
+            yield measure
 
 
-def _fitter(folder, **environment):
-    """A process that has the occzoo of that folder, and these benchmarks."""
-    return subprocess.Popen(
-        [sys.executable, "-m", "benchmarks.release"],
-        cwd=folder,
-        env=os.environ | {"PYTHONPATH": str(ROOT)} | environment,
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-        text=True,
-    )
+def release_fits():
+    """Default fits beside release 0.1.0, whose figure is before each arrow"""
+    fits = {
+        "The README's example": ("readme", 16),
+        "Chicago, `~ Impervious`": ("chicago", 16),
+        "Twelve birds, all 66 pairs": ("twelve", 3),
+        "Twelve birds in nine years": ("nine_years", 1),
+    }
 
+    def row(name, runs):
+        def change(figure, shown):
+            return " → ".join(format(figure(each), shown) for each in runs)
 
-def _compare(fit, *fitters):
-    """The two take turns, so that a change in the machine's load falls on both."""
-
-    def ask(fitter, seed):
-        print(json.dumps([fit, seed]), file=fitter.stdin, flush=True)
-        return json.loads(fitter.stdout.readline())
-
-    runs = np.array([[ask(fitter, seed) for fitter in fitters] for seed in range(SEEDS + 1)])
-    ess, *seconds = runs[1:].T  # each is version by seed; the first seed only compiles the kernels
-    for timed, cpu in zip(["Sampling", "All of `fit`"], seconds, strict=True):
-        before, now = ess / cpu
-        ratio = now.mean() / before.mean()
-        error = np.std(now - ratio * before, ddof=1) / before.mean() / SEEDS**0.5
-        yield {
-            "Model": fit,
-            "Timed": timed,
-            "Least ESS per CPU s, 0.1.0": f"{before.mean():,.0f}",
-            "Least ESS per CPU s, this code": f"{now.mean():,.0f}",
-            "Ratio ± standard error": f"{ratio:.2f} ± {error:.2f}",
+        before, now = ((each["ess"] / each["cpu"]).mean() for each in runs)
+        return {
+            "Model": name,
+            "Seeds": len(runs[0]),
+            "CPU s": change(lambda each: each["cpu"].mean(), ".3g"),
+            "Least ESS of any seed": change(lambda each: each["ess"].min(), ",.0f"),
+            "Worst R-hat": change(lambda each: each["r_hat"].max(), ".3f"),
+            "Least ESS per CPU s": f"{now / before:.2f}x",
         }
 
-
-def _measure(name, seed):
-    """A seed gives the same draws in `fit` and in the sampler alone."""
-    model, survey = FITS[name]()
-    bound, start = _BoundModel(model, survey), time.process_time()
-    sample(bound, Settings(seed=seed))
-    sampled = time.process_time()
-    fit = model.fit(survey, seed=seed, progressbar=False)
-    seconds = [sampled - start, time.process_time() - sampled]
-    return [fit.summary()["ess_bulk"].min(), *seconds]
+    with _both() as measure:
+        return markdown_table(
+            [row(name, measure("fit", survey, range(1, seeds + 1))) for name, (survey, seeds) in fits.items()]
+        )
 
 
-if __name__ == "__main__":
-    assert Path(oz.__file__).parents[1].samefile("."), f"Another occzoo was imported: {oz.__file__}"
-    for line in sys.stdin:
-        print(json.dumps(_measure(*json.loads(line))), flush=True)
+def release_answers():
+    """Other waits beside release 0.1.0, in CPU seconds"""
+    jobs = {
+        "From the start of a process to the ovenbird's summary": ("first_summary", "oven", 4),
+        "`compare` of three fits": ("compare", "readme", 4),
+        "The report of the README's fit": ("report", "readme", 3),
+        "A million cells: one species, with a surface": ("big_map", "landscape", 1),
+        "A million cells: two species that interact": ("big_map", "readme", 1),
+    }
+    with _both() as measure:
+        times = {
+            name: [each["cpu"].min() for each in measure(job, survey, range(tries))]
+            for name, (job, survey, tries) in jobs.items()
+        }
+    return markdown_table(
+        {
+            "Job": name,
+            "0.1.0": f"{before:.3g}",
+            "This code": f"{now:.3g}",
+            "Faster by": f"{before / now:.1f}x",
+        }
+        for name, (before, now) in times.items()
+    )

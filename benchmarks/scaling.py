@@ -20,21 +20,32 @@ from occzoo.inference.density import log_posterior
 from occzoo.model.binding import BoundModel
 
 
-def big_map(cells):
+def _fit_and_cells(cells):
     model, survey = analyses.spatial()
-    fit, rng = model.fit(survey, seed=1, progressbar=False), np.random.default_rng(1)
-    table = pd.DataFrame(rng.uniform(-0.9, 0.9, (cells, 3)), columns=["east", "north", "forest"])
+    columns = np.random.default_rng(1).uniform([5, 5, -2], [95, 95, 2], (cells, 3))
+    return model.fit(survey, seed=1, progressbar=False), pd.DataFrame(
+        columns, columns=["east", "north", "forest"]
+    )
+
+
+def big_map(cells):
+    """The errors are root mean squares, over as many of the cells as still get every draw."""
+    fit, table = _fit_and_cells(cells)
     table.loc[::100, "forest"] = np.nan
     start = time.process_time()
     predicted = fit.predict("occupancy", table, progressbar=False)
+    seconds = time.process_time() - start
     assert predicted["mean"].isna().equals(table["forest"].isna())
-    return {"seconds": time.process_time() - start}
+    exact, statistics = (
+        fit.predict("occupancy", table[:10_000], progressbar=False),
+        ["mean", "lower", "upper"],
+    )
+    errors = (predicted[statistics][:10_000] - exact[statistics]).div(exact["sd"], axis=0)
+    return {"seconds": seconds, **(errors**2).mean() ** 0.5}
 
 
 def big_average(cells):
-    model, survey = analyses.spatial()
-    fit, rng = model.fit(survey, seed=1, progressbar=False), np.random.default_rng(1)
-    table = pd.DataFrame(rng.uniform(-0.9, 0.9, (cells, 3)), columns=["east", "north", "forest"])
+    fit, table = _fit_and_cells(cells)
     start = time.process_time()
     averages = fit.average(
         "occupancy", table.assign(region=np.arange(cells) % 20), "region", progressbar=False

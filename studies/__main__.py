@@ -17,7 +17,6 @@ STUDIES = [
     "further_defaults",
     "structured_defaults",
     "laplace",
-    "community",
     "sparse_graph",
     "site_effects",
     "shares",

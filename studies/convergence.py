@@ -23,15 +23,21 @@ def straight_line():
 
 def cases():
     """Names, models, surveys, and the most R-hat and share of divergences allowed."""
-    birds, spatial = analyses.shared_survey("hbef2015"), analyses.shared_survey("sim_spatial")
-    yield "sim_spatial, Duchon spline", *analyses.spatial(), 1.01, 0.001
-    yield "sim_spatial, `s(east, north)`", oz.Occupancy("~ forest + s(east, north)"), spatial, 1.01, 0.001
-    yield "sim_spatial, `gp(east, north)`", oz.Occupancy("~ forest + gp(east, north)"), spatial, 1.01, 0.001
+    birds, spatial = oz.datasets.load("hubbard_brook"), analyses.landscape()
+    yield "Landscape, Duchon spline", *analyses.spatial(), 1.01, 0.001
+    yield "Landscape, `s(east, north)`", oz.Occupancy("~ forest + s(east, north)"), spatial, 1.01, 0.001
+    yield "Landscape, `gp(east, north)`", oz.Occupancy("~ forest + gp(east, north)"), spatial, 1.01, 0.001
     yield "`s(x)` on a straight line", *straight_line(), 1.01, 0.001
-    yield "hbef2015 OVEN, three smooths", oz.Occupancy(SMOOTHS, "~ s(day)"), birds.select("OVEN"), 1.01, 0.001
+    yield (
+        "Hubbard Brook's OVEN, three smooths",
+        oz.Occupancy(SMOOTHS, "~ s(day)"),
+        birds.select("OVEN"),
+        1.01,
+        0.001,
+    )
     pair = birds.select(["OVEN", "BTBW"])
     yield (
-        "hbef2015 OVEN and BTBW, six smooths",
+        "Hubbard Brook's OVEN and BTBW, six smooths",
         oz.Cooccurrence(SMOOTHS, "~ 1", "~ s(day)"),
         pair,
         1.02,

@@ -1,10 +1,10 @@
-"""Does Community converge on all of hbef2015, and agree with unmarked's occuComm?"""
+"""Community on the twelve birds of hbef2015, against unmarked's occuComm, which fitted eleven."""
 
 import json
-import time
 
 import numpy as np
 import pandas as pd
+import pytest
 
 from benchmarks import analyses
 from occzoo.results.fit import posterior_of
@@ -40,16 +40,11 @@ def distances(fit, reference):
     )
 
 
-def run():
-    reference = json.loads((analyses.SHARED / "reference/occucomm_hbef2015_without_bhvi.json").read_text())
-    (model, survey), start = analyses.community(), time.process_time()
+@pytest.mark.slow
+def test_it_converges_near_the_modes_of_a_laplace_approximation(shared):
+    reference = json.loads((shared / "reference/occucomm_hbef2015_without_bhvi.json").read_text())
+    model, survey = analyses.community()
     fit = model.fit(survey, seed=1, progressbar=False)
-    seconds, summary, apart = time.process_time() - start, fit.summary(), distances(fit, reference)
-    r_hat, ess = summary["r_hat"].max(), summary[["ess_bulk", "ess_tail"]].min(axis=None)
-    text = (
-        f"All 12 species take {seconds:.0f} CPU seconds: R-hat {r_hat:.3f}, least ESS {ess:,.0f}, "
-        f"{int(fit.idata.sample_stats['diverging'].sum())} divergences. "
-        f"The reference's {len(apart)} species coefficients lie "
-        f"{np.median(apart):.2f} posterior sds from our means at the median, and {apart.max():.2f} at most."
-    )
-    return text, r_hat < 1.01 and ess > 400 and apart.max() < 2
+    summary = fit.summary()
+    assert summary["r_hat"].max() < 1.01 and summary[["ess_bulk", "ess_tail"]].min(axis=None) > 400
+    assert distances(fit, reference).max() < 2

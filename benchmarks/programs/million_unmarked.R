@@ -1,0 +1,6 @@
+suppressMessages(library(unmarked))
+source("data.R")
+values <- matrix(readBin("survey.bin", "double", 11 * n_sites), n_sites, byrow = TRUE)
+frame <- unmarkedFrameOccu(values[, 2:6], data.frame(forest = values[, 1]), list(wind = values[, 7:11]))
+fit <- occu(~wind ~ forest, frame)
+cat(coef(fit), SE(fit), fit@opt$convergence, "\n")
