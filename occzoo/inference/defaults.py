@@ -7,6 +7,7 @@ from occzoo.inference.whitening import Whitening
 from occzoo.predictors.parameters import Parameters
 
 CAREFUL = 0.95  # a target acceptance for funnels and curved ridges
+SHORTER_STEPS = (CAREFUL, 0.99)  # and those for a run that diverged, in turn
 _MOST_TO_WHITEN, _MOST_FOR_LOW_RANK = 250, 120  # parameters, beyond which each costs more than it saves
 _MANY_EFFECTS = 500
 

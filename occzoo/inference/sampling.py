@@ -7,7 +7,7 @@ import numpy as np
 
 from occzoo.inference import laplace
 from occzoo.inference.centring import prepare
-from occzoo.inference.defaults import CAREFUL, adaptation_for, complete
+from occzoo.inference.defaults import SHORTER_STEPS, adaptation_for, complete
 from occzoo.inference.diagnostics import diverged, shortfall
 from occzoo.inference.draws import Draws
 from occzoo.inference.settings import Settings
@@ -41,20 +41,22 @@ def _by_nuts(bound: BoundModel, asked: Settings, progressbar: bool) -> Draws:
     target, draws, positions = _covered_run(target, settings, progressbar)
     if asked.target_accept or asked.tune:
         return draws
-    if settings.target_accept != CAREFUL and diverged(draws):
-        target, draws, positions = _covered_run(
-            target, settings := replace(settings, target_accept=CAREFUL), progressbar
-        )
     runs = [draws]
-    while (
-        len(runs) < MOST_RUNS
-        and "mode" not in draws.statistics
-        and 1 < shortfall(draws, parameters) < MOST_RUNS
-    ):
-        target = target.whitened_by(positions) if target.whitening else target
-        again = replace(settings, seed=derived_seed(settings.seed, "run", len(runs)))
+    for number in range(1, MOST_RUNS + len(SHORTER_STEPS)):
+        shorter = [each for each in SHORTER_STEPS if each > (settings.target_accept or 0)]
+        if shorter and diverged(draws):
+            settings, runs = replace(settings, target_accept=shorter[0]), []
+        elif (
+            "mode" in draws.statistics
+            or len(runs) == MOST_RUNS
+            or not 1 < shortfall(draws, parameters) < MOST_RUNS
+        ):
+            break
+        elif target.whitening:
+            target = target.whitened_by(positions)
+        again = replace(settings, seed=derived_seed(settings.seed, "run", number))
         target, latest, positions = _covered_run(target, again, progressbar)
-        runs = [replace(latest, settings=settings)] if "mode" in latest.statistics else [*runs, latest]
+        runs = [*(runs if "mode" not in latest.statistics else []), replace(latest, settings=settings)]
         draws = Draws.pooled(runs)
         draws = replace(draws, values=parameters.align(draws.values))
     return draws

@@ -152,11 +152,11 @@ def test_each_source_is_predicted_at_its_own_visits_effort_and_range(both):
         (two_sources(states(0.5), states(0.5)), []),
         (two_sources(states(0.5), states(0.5, seed=5)), ["Sites found by both sources"]),
         (two_sources(states(0.8), states(0.3), shared=False), ["Occupancy by each source"]),
-        (two_sources(states(0.5), states(0.85)), ["Occupancy by each source"]),
+        (two_sources(states(0.5), states(0.85)), ["Sites found by both sources", "Occupancy by each source"]),
     ],
 )
 def test_a_check_says_when_the_sources_disagree(parts, flagged):
-    checks = quick_fit(oz.Occupancy(observation=BOTH), oz.combine(parts, by="source")).check()
+    checks = quick_fit(oz.Occupancy(observation=BOTH), oz.combine(parts, by="source")).check(replicates=2000)
     found = checks.flagged[checks.flagged["suggests"].str.contains("sources disagree")]
     assert list(found["check"]) == [f"{name} (points and cameras)" for name in flagged]
 
