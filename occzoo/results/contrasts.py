@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import xarray as xr
 
 from occzoo.errors import InputError, listing
 from occzoo.results.answers import Answer
@@ -66,7 +67,8 @@ class Changes(Predictions):
             return self.answer(rows, rows.outside(fitted), draws, level, progressbar and not rows.is_tile)
 
         both = [opened(newdata) for newdata, _ in pair]
-        return by_tiles(at_rows, both) if any(map(is_tiled, both)) and not draws else at_rows(*both)
+        alike = all(isinstance(each, xr.Dataset) for each in both) and both[0].sizes == both[1].sizes
+        return by_tiles(at_rows, both) if alike and any(map(is_tiled, both)) and not draws else at_rows(*both)
 
     def _paired(self, pair: Sequence[Scenario], kind: str) -> Rows:
         self._function, self.no_change = _KINDS[kind]

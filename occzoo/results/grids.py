@@ -34,10 +34,7 @@ def grid_table(grid: xr.Dataset, wanted: Sequence[str]) -> tuple[pd.DataFrame, x
     present = [name for name in wanted if name in grid.variables]
     arrays = xr.broadcast(*grid.data_vars.values(), *(grid[name] for name in present or grid.dims))
     template = arrays[0].copy(deep=False)
-    template.encoding = {
-        "inputs": _inputs(grid),
-        "is_tile": "tile" in grid.encoding,
-    }
+    template.encoding = {"inputs": _inputs(grid), "is_tile": "tile" in grid.encoding}
     values = {
         name: array.values.ravel()
         for name, array in zip(present, arrays[len(grid.data_vars) :], strict=False)

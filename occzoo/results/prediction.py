@@ -26,9 +26,7 @@ from occzoo.seeds import generator
 from occzoo.survey import Survey
 from occzoo.survey.names import set_aside
 
-_CELLS_AT_ONCE = (
-    2**21
-)  # with more, the allocator hands memory back after every chunk, and must fetch it again
+_CELLS_AT_ONCE = 2**21  # with more, the allocator gives memory back after each chunk
 _CANDIDATES = 64  # for a new site's factors: one is taken, by how well it explains what is given
 _GROUP_CHOICES = ("keep", "drop", "new", "keep_or_new")
 MOST_DRAWN_VALUES = 500_000_000

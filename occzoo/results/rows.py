@@ -186,8 +186,13 @@ def usable_in_all(scenarios: list[Rows]) -> np.ndarray:
     first = scenarios[0]
     for rows in scenarios[1:]:
         same_grid = first.grid is None or (
-            rows.grid is not None and first.grid.coords.equals(rows.grid.coords)
+            rows.grid is not None
+            and first.grid.dims == rows.grid.dims
+            and first.grid.coords.equals(rows.grid.coords)
         )
         if not (same_grid and len(first.usable) == len(rows.usable) and first.ids.equals(rows.ids)):
-            raise InputError("The two scenarios must have the same rows or cells, in one order.")
+            raise InputError(
+                "The two scenarios must have the same rows or cells, in one order. Grids need one order of dimensions "
+                "too, as from grid.transpose(y, x)."
+            )
     return np.asarray(np.all([rows.usable for rows in scenarios], axis=0))

@@ -173,6 +173,15 @@ def test_tiles_give_what_the_whole_grid_gives(pair, dims, monkeypatch):
     xr.testing.assert_allclose(tiled[1], pair.contrast("occupancy", [grid, grid / 2]))
 
 
+@pytest.mark.parametrize("tiles", [False, True])
+def test_a_contrast_refuses_grids_whose_cells_do_not_pair_up(pair, tiles):
+    pytest.importorskip("dask", reason="the geo extra is not installed")
+    grid = GRID.head(6).transpose("north", "east")
+    for other in (grid.transpose("east", "north"), grid.head(east=3), grid.to_dataframe()):
+        with pytest.raises(oz.InputError, match="same rows or cells"):
+            pair.contrast("occupancy", [grid.chunk(4) if tiles else grid, other])
+
+
 def test_a_raster_goes_from_file_to_file_in_tiles(fit, rasterio, tmp_path, monkeypatch):
     forest = GRID["forest"].clip(-1, 1).where(GRID["north"] > 5, 99).rename(east="x", north="y")
     forest.rio.write_crs(32619).rio.to_raster(source := tmp_path / "forest.tif")
