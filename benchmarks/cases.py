@@ -15,7 +15,7 @@ from benchmarks.definitions import definitions
 from benchmarks.ebird import ebird_rows
 from benchmarks.measuring import of_one_posterior, run
 from benchmarks.pages import markdown_table
-from benchmarks.release import release_answers, release_fits
+from benchmarks.release import release_answers, release_big_fits, release_fits
 from occzoo.model.binding import BoundModel
 
 
@@ -220,6 +220,7 @@ CASES = {
         definitions,
         twelve_species,
         release_fits,
+        release_big_fits,
         release_answers,
         million_sites,
         threads,

@@ -19,7 +19,7 @@ ROOT = Path(__file__).parents[1]
 RELEASED = "34f94c6"
 _FIRST_SUMMARY = """
 import sys, occzoo as oz
-survey = oz.read_survey(sys.argv[1] + "/surveys.csv", sites=sys.argv[1] + "/sites.csv")
+survey = oz.read_survey(sys.argv[1] + "/detections.csv", sites=sys.argv[1] + "/sites.csv")
 print(oz.Occupancy("~ Elevation + I(Elevation^2)", "~ day + I(day^2) + tod").fit(survey, seed=1).summary())
 """
 
@@ -80,14 +80,16 @@ def _both():
 
 
 def release_fits():
-    """Default fits beside release 0.1.0, whose figure is before each arrow"""
-    fits = {
-        "The README's example": ("readme", 16),
-        "Chicago, `~ Impervious`": ("chicago", 16),
-        "Twelve birds, all 66 pairs": ("twelve", 3),
-        "Twelve birds in nine years": ("nine_years", 1),
-    }
+    """Default fits of two species beside release 0.1.0, whose figure is before each arrow"""
+    return _fits({"The README's example": ("readme", 16), "Chicago, `~ Impervious`": ("chicago", 16)})
 
+
+def release_big_fits():
+    """The same for twelve birds"""
+    return _fits({"All 66 pairs": ("twelve", 3), "Nine years, with a trend": ("nine_years", 1)})
+
+
+def _fits(fits):
     def row(name, runs):
         def change(figure, shown):
             return " → ".join(format(figure(each), shown) for each in runs)

@@ -16,7 +16,7 @@ FOLDER = Path(sys.argv[-1])  # with a folder of tables for each survey
 
 
 def _survey(name):
-    return oz.read_survey(FOLDER / name / "surveys.csv", sites=FOLDER / name / "sites.csv")
+    return oz.read_survey(FOLDER / name / "detections.csv", sites=FOLDER / name / "sites.csv")
 
 
 def _model(name):
