@@ -11,7 +11,7 @@ import pandas as pd
 
 import occzoo as oz
 from benchmarks import contenders
-from benchmarks.measuring import run
+from benchmarks.measuring import run_job
 from benchmarks.pages import markdown_table
 
 VISITS = 5
@@ -39,7 +39,7 @@ def laplace(path):
     survey = _survey(np.fromfile(path).reshape(-1, 1 + 2 * VISITS))
     fit = oz.Occupancy("~ forest", "~ wind").fit(survey, method="laplace", seed=1, progressbar=False)
     assert fit.algorithm == "laplace"
-    return fit.summary()[["mean", "sd"]].to_numpy().T.tolist()
+    return fit.summary()[["mean", "sd"]].to_dict("list")
 
 
 def one_chain(sites, cores):
@@ -50,16 +50,12 @@ def one_chain(sites, cores):
     return {"wall": time.perf_counter() - wall, "cpu": time.process_time() - cpu}
 
 
-def _job(*arguments):
-    usage, output = run([sys.executable, "-m", "benchmarks.big_surveys", *arguments])
-    return usage, json.loads(output)
-
-
 def million_sites(sites=1_000_000):
     """A million sites with 5 visits, from the start of the process to the estimates"""
     with tempfile.TemporaryDirectory() as name:
         _simulated(sites).tofile(path := Path(name) / "survey.bin")
-        ours, (means, sds) = _job("laplace", path)
+        job = run_job("big_surveys", "laplace", path)
+        ours, means, sds = job["usage"], job["mean"], job["sd"]
         theirs, output = contenders.in_r("million_unmarked", Path(name), n_sites=sites)
     *numbers, code = map(float, output.split())
     estimates, errors = np.reshape(numbers, (2, -1))
@@ -78,7 +74,10 @@ def million_sites(sites=1_000_000):
 
 def threads():
     """Threads across sites: one chain, with 5 visits"""
-    times = {sites: [_job("one_chain", sites, cores)[1] for cores in (1, 2)] for sites in (3_000, 30_000)}
+    times = {
+        sites: [run_job("big_surveys", "one_chain", sites, cores) for cores in (1, 2)]
+        for sites in (3_000, 30_000)
+    }
     return markdown_table(
         {
             "Sites": f"{sites:,}",

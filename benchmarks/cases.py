@@ -1,6 +1,5 @@
 """The benchmarks. Each returns its contenders' results, occzoo's first, or a table of its own."""
 
-import json
 import sys
 from dataclasses import replace
 
@@ -13,7 +12,7 @@ from benchmarks.cameras import camera_records
 from benchmarks.communities import bird_communities, many_factors
 from benchmarks.definitions import definitions
 from benchmarks.ebird import ebird_rows
-from benchmarks.measuring import of_one_posterior, run
+from benchmarks.measuring import of_one_posterior, run, run_job
 from benchmarks.pages import markdown_table
 from benchmarks.release import release_answers, release_big_fits, release_fits
 from occzoo.model.binding import BoundModel
@@ -157,7 +156,7 @@ def crossbill():
 
 
 def _growth(size, job, sizes):
-    jobs = [_job(job, each) for each in sizes]
+    jobs = [run_job("scaling", job, each) for each in sizes]
     return markdown_table(
         {
             size: f"{each:,}",
@@ -174,14 +173,9 @@ def many_seasons():
     return _growth("Seasons", "many_seasons", [10, 30, 100])
 
 
-def _job(*arguments):
-    usage, output = run([sys.executable, "-m", "benchmarks.scaling", *arguments])
-    return json.loads(output) | {"peak": usage.peak_mb}
-
-
 def big_map():
     """Maps: occupancy over the landscape, and its error beside that from all 4,000 draws"""
-    jobs = {cells: _job("big_map", cells) for cells in (100_000, 1_000_000)}
+    jobs = {cells: run_job("scaling", "big_map", cells) for cells in (100_000, 1_000_000)}
     return markdown_table(
         {
             "Cells": f"{cells:,}",
@@ -196,13 +190,13 @@ def big_map():
 
 def big_average():
     """Averages: the same over a million cells, in 20 regions"""
-    job = _job("big_average", 1_000_000)
+    job = run_job("scaling", "big_average", 1_000_000)
     return markdown_table([{"CPU s": f"{job['seconds']:.1f}", "Peak MB": f"{job['peak']:,.0f}"}])
 
 
 def power_run():
     """Power: 200 simulations of two species at 150 sites, in local processes"""
-    job = _job("power_run", 200)
+    job = run_job("scaling", "power_run", 200)
     figures = [f"{job['sampling']:.0f}", f"{job['whole']:.0f}", f"{job['whole'] / job['sampling']:.2f}x"]
     return markdown_table(
         [dict(zip(["Sampling alone, CPU s", "The whole run, CPU s", "Ratio"], figures, strict=True))]

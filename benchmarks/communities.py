@@ -10,7 +10,7 @@ import pandas as pd
 
 import occzoo as oz
 from benchmarks import analyses
-from benchmarks.measuring import run
+from benchmarks.measuring import run_job
 from benchmarks.pages import markdown_table
 from benchmarks.scaling import gradient_ms
 
@@ -55,14 +55,9 @@ def largest():
     return {"cpu": cpu, "ess": summary["ess_bulk"].min(), "r_hat": summary["r_hat"].max()}
 
 
-def _job(*arguments):
-    usage, output = run([sys.executable, "-m", "benchmarks.communities", *arguments])
-    return json.loads(output) | {"peak": usage.peak_mb}
-
-
 def bird_communities():
     """Twelve birds as a community: quadratic elevation in occupancy, and day and time in detection"""
-    jobs = {name: _job("birds", analysis) for name, analysis in _BIRDS.items()}
+    jobs = {name: run_job("communities", "birds", analysis) for name, analysis in _BIRDS.items()}
     speeds = [job["ess"] / job["cpu"] for job in jobs.values()]
     return markdown_table(
         {
@@ -84,7 +79,7 @@ def many_factors():
         {"Species": species, "Sites": f"{sites:,}", "ms a gradient": f"{ms:.3g} ({ms / times[25, 250]:.1f}x)"}
         for (species, sites), ms in times.items()
     )
-    job = _job("largest")
+    job = run_job("communities", "largest")
     return (
         f"{table}\n\nA default fit of the largest takes {job['cpu'] / 60:.0f} CPU minutes and {job['peak']:,.0f} MB. "
         f"Its R-hat is {job['r_hat']:.3f}, and its least ESS {job['ess']:,.0f}."

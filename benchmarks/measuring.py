@@ -1,7 +1,9 @@
 """Running a contender in a process of its own, and what it cost."""
 
+import json
 import os
 import subprocess
+import sys
 import tempfile
 import time
 from dataclasses import dataclass
@@ -69,6 +71,12 @@ def described(draws):
     by_parameter = np.moveaxis(draws, 2, 0)
     mixing = float(array_stats.ess(by_parameter).min()), float(array_stats.rhat(by_parameter).max())
     return *mixing, draws.mean(axis=(0, 1)).tolist(), draws.std(axis=(0, 1)).tolist()
+
+
+def run_job(script, *arguments):
+    """The figures that one of these scripts prints as JSON, with its `peak` MB and its whole `usage`."""
+    usage, output = run([sys.executable, "-m", f"benchmarks.{script}", *arguments])
+    return json.loads(output) | {"peak": usage.peak_mb, "usage": usage}
 
 
 def of_one_posterior(ours, *others):

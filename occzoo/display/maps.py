@@ -1,6 +1,5 @@
 """A prediction in space, beside its uncertainty."""
 
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -17,7 +16,7 @@ from occzoo.results.fit import Fit, posterior_of
 from occzoo.results.grids import in_memory
 from occzoo.results.places import aspect, coordinate_names
 from occzoo.results.prediction import Predictions
-from occzoo.results.rasters import is_easting, read_raster
+from occzoo.results.rasters import is_easting
 from occzoo.results.requests import find_quantity, full_label, is_signed
 from occzoo.results.rows import as_table, opened
 from occzoo.survey import Survey
@@ -87,11 +86,10 @@ def _predicted(
     """The places, with whether each is `outside`, and the statistics at them. Two scenarios give their contrast."""
 
     def read(data: Any) -> Any:
-        if isinstance(data, str | Path) and Path(data).suffix.lower() in (".tif", ".tiff"):
-            data = read_raster(data, x or "x", y or "y")
+        data = opened(data, x or "x", y or "y")
         if data is None or isinstance(data, Survey):
             return (data or fit.survey).sites.reset_index()
-        return in_memory(opened(data)) if isinstance(data, xr.Dataset | xr.DataArray) else as_table(data)
+        return in_memory(data) if isinstance(data, xr.Dataset) else as_table(data)
 
     if isinstance(newdata, list | tuple):
         given = list(map(read, newdata))

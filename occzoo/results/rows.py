@@ -101,10 +101,10 @@ def survey_rows(survey: Survey, needs: Needs, source: str = "", coarsest: str = 
     return rows.subset(survey.visits_of(source)) if level == "visit" and source in survey.sources else rows
 
 
-def opened(newdata: Any) -> Any:
-    """Any kind of grid as a Dataset."""
+def opened(newdata: Any, x: str = "x", y: str = "y") -> Any:
+    """Any kind of grid as a Dataset. A file's coordinates are named `x` and `y`."""
     if isinstance(newdata, str | Path) and Path(newdata).suffix.lower() in (".tif", ".tiff"):
-        return read_raster(newdata)
+        return read_raster(newdata, x, y)
     return newdata.to_dataset(name=newdata.name or "layer") if isinstance(newdata, xr.DataArray) else newdata
 
 
