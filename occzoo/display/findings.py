@@ -142,14 +142,15 @@ class Findings:
                         )
 
     def _correlations(self) -> Iterator[Finding]:
-        """The strongest first."""
-        for process in factors_by_process(posterior_of(self.fit).bound):
+        """The strongest first. With one factor each is 1 or -1, so only its sign is a finding."""
+        for process, (_, factors) in factors_by_process(posterior_of(self.fit).bound).items():
             rows = self.fit.correlations(process).query("lower * upper > 0")
             for row in rows.sort_values("mean", key=abs, ascending=False).to_dict("records"):
+                size = f": their correlation is {estimate(row['mean'], row['lower'], row['upper'])}"
                 yield Finding(
                     f"Beyond the covariates, {title_of(process).lower()} of {row['first']} tends to be "
-                    f"{'high' if row['mean'] > 0 else 'low'} where that of {row['second']} is high: "
-                    f"their correlation is {estimate(row['mean'], row['lower'], row['upper'])}."
+                    f"{'high' if row['mean'] > 0 else 'low'} where that of {row['second']} is high"
+                    f"{size if factors.k > 1 else ''}."
                 )
 
     def _interactions(self) -> Iterator[Finding]:

@@ -188,6 +188,16 @@ def test_factors_that_make_no_sense_are_refused(model, message):
         model.coefficients(simulated(6)[0])
 
 
+def test_a_report_gives_no_size_to_the_correlations_of_one_factor():
+    together = np.repeat(np.arange(60) % 2, 3)
+    visits = pd.DataFrame(
+        {"site": np.repeat(range(60), 3), "visit": [1, 2, 3] * 60, "a": together, "b": together}
+    )
+    fit = quick_fit(oz.Community("~ latent(k=1)"), oz.read_survey(visits, species=["a", "b"]))
+    (finding,) = Findings(fit).by_kind["Residual correlations"]
+    assert finding.text.endswith("of a tends to be high where that of b is high.")
+
+
 def test_a_report_says_which_species_go_together(known):
     text = " ".join(each.text for each in Findings(known).by_kind["Residual correlations"])
     assert "of a tends to be low where that of c is high: their correlation is -0.70" in text
