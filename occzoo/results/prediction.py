@@ -21,7 +21,8 @@ from occzoo.predictors.unseen import Unseen
 from occzoo.progress import progress
 from occzoo.results.efforts import at_full_effort
 from occzoo.results.rows import Needs, NewData, Rows, new_rows, site_dimensions, survey_rows
-from occzoo.results.summaries import describe, probabilities, statistic_names
+from occzoo.results.summaries import describe, statistic_names
+from occzoo.results.thinning import for_a_map
 from occzoo.seeds import generator
 from occzoo.survey import Survey
 from occzoo.survey.names import set_aside
@@ -30,7 +31,7 @@ _CELLS_AT_ONCE = 2**21  # with more, the allocator gives memory back after each 
 _CANDIDATES = 64  # for a new site's factors: one is taken, by how well it explains what is given
 _GROUP_CHOICES = ("keep", "drop", "new", "keep_or_new")
 MOST_DRAWN_VALUES = 500_000_000
-MOST_FROM_ALL_DRAWS, _IN_A_TAIL = 20_000, 25  # distinct rows; draws
+MOST_FROM_ALL_DRAWS = 20_000  # distinct rows
 
 Groups = str | Mapping[str, str]
 
@@ -184,10 +185,10 @@ class Predictions:
     ) -> Iterator[tuple[np.ndarray, T]]:
         return self.over_chunks(lambda chunk: reduced(self.at(rows, chunk)), rows, progressbar)
 
-    def for_a_map(self, level: float) -> Self:
-        """With no more draws than leave `_IN_A_TAIL` beyond each bound."""
-        other, every = copy(self), int(len(self._values) * probabilities(level)[0] / _IN_A_TAIL + 1e-9)
-        other._values = self._values[:: max(every, 1)]
+    def thinned(self, level: float) -> Self:
+        other, parameters = copy(self), self.bound.parameters
+        own = (at for each in self.predictors.values() for _, at in self.bound.evaluator.parts(each))
+        other._values = self._values[for_a_map(parameters.to_working(self._values)[:, np.r_[*own]], level)]
         return other
 
     def answer(
@@ -211,7 +212,7 @@ class Predictions:
         summarise = partial(
             describe, level=level, no_change=self.no_change, dtype=np.float32 if is_map else np.float64
         )
-        for chunk, found in (self.for_a_map(level) if is_map else self).chunks(
+        for chunk, found in (self.thinned(level) if is_map else self).chunks(
             distinct, summarise, progressbar
         ):
             statistics[chunk] = found

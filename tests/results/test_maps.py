@@ -142,14 +142,16 @@ def pair():
     )
 
 
-def test_a_large_table_takes_fewer_draws_and_stays_within_its_precision(pair, monkeypatch):
+@pytest.mark.parametrize("level", [0.5, 0.95])
+def test_a_large_table_takes_fewer_draws_and_stays_within_its_precision(pair, level, monkeypatch):
     table = pd.DataFrame({"forest": np.linspace(-1, 1, 3000), "east": np.linspace(10, 90, 3000) % 20})
-    exact = pair.predict("occupancy", table)
+    exact = pair.predict("occupancy", table, level=level)
     monkeypatch.setattr("occzoo.results.prediction.MOST_FROM_ALL_DRAWS", 100)
     errors = (
-        pair.predict("occupancy", table)[["mean", "lower", "upper"]] - exact[["mean", "lower", "upper"]]
+        pair.predict("occupancy", table, level=level)[["mean", "lower", "upper"]]
+        - exact[["mean", "lower", "upper"]]
     ).div(exact["sd"], axis=0)
-    assert 0 < errors["mean"].pow(2).mean() ** 0.5 < 0.05 and errors.pow(2).mean().max() ** 0.5 < 0.2
+    assert 0 < errors["mean"].pow(2).mean() ** 0.5 < 0.02 and errors.pow(2).mean().max() ** 0.5 < 0.2
     assert_allclose(
         *(pair.predict("occupancy", each, level=0.99)["upper"][:4] for each in (table, table[:2])), rtol=1e-6
     )
