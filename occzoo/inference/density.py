@@ -31,8 +31,11 @@ def log_posterior(
     def sections() -> list[list[Step]]:
         if not bound.likelihood.is_worth_sharing:
             return [before, *bound.likelihood.sections(), after]
+        used = [part.used for part in bound.likelihood.parts]
         teams.append(
-            Team(bound.likelihood.sections(), coefficients.working, coefficients.d_working, threads_each)
+            Team(
+                bound.likelihood.sections(), used, coefficients.working, coefficients.d_working, threads_each
+            )
         )
         return [before, [teams[-1].step], after]
 

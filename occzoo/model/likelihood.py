@@ -3,6 +3,7 @@
 import itertools
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -42,6 +43,13 @@ class Part:
     @property
     def forward(self) -> list[Step]:
         return [*self.gathering, self.summing]
+
+    @cached_property
+    def used(self) -> np.ndarray:
+        """The positions of the coefficients that it reads."""
+        steps = (step for _, step in self.gathering if isinstance(step, Linear))
+        at = (each.ravel() for step in steps for each in (step.column_at, step.weight_at, step.loading_at))
+        return np.setdiff1d(np.concatenate(list(at)), [-1])
 
 
 class Start(NamedTuple):

@@ -33,6 +33,7 @@ class Lane(NamedTuple):
     steps: int
     argument: Vector
     gradient: Vector
+    used: Indices  # of the argument: a lane of sites needs few of many thousand effects
 
 
 class Shared(NamedTuple):
@@ -60,7 +61,7 @@ class Leader(NamedTuple):
 def _run_lanes(shared: Shared, member: int) -> None:
     for at in range(member, shared.lanes.size, shared.locks.shape[0] + 1):
         lane = unpack(Lane, shared.lanes[at])
-        for j in range(lane.argument.size):
+        for j in lane.used:
             lane.argument[j], lane.gradient[j] = shared.argument[j], 0.0
         shared.values[at] = call(lane.kernel, lane.steps)
 
@@ -89,10 +90,10 @@ def lead(address: int) -> float:
     for member in range(shared.locks.shape[0]):
         call_with_flag(shared.acquire, shared.locks[member, 1])
     for at in range(shared.lanes.size):
-        gradient = unpack(Lane, shared.lanes[at]).gradient
+        lane = unpack(Lane, shared.lanes[at])
         total += shared.values[at]
-        for j in range(gradient.size):
-            d.gradient[j] += gradient[j]
+        for j in lane.used:
+            d.gradient[j] += lane.gradient[j]
     return total
 
 
@@ -108,21 +109,29 @@ _acquire, _release = (
 
 
 class Team:
-    """Its `step` stands for sections that read `argument` and add to `gradient`."""
+    """Its `step` stands for sections that read `argument` and add to `gradient`, each at the positions `used`."""
 
     def __init__(
-        self, sections: Sequence[Sequence[Step]], argument: Scratch, gradient: Scratch, threads: int
+        self,
+        sections: Sequence[Sequence[Step]],
+        used: Sequence[np.ndarray],
+        argument: Scratch,
+        gradient: Scratch,
+        threads: int,
     ) -> None:
         edges = np.linspace(0, len(sections), min(len(sections), MOST_LANES) + 1).astype(int)
-        programs = [Program(sections[start:stop]) for start, stop in itertools.pairwise(edges)]
-        lanes = [each.table(Lane(run_steps.address, each.address, argument, gradient)) for each in programs]
-        n_helpers, stop = min(threads, len(lanes)) - 1, np.zeros(1, dtype=np.int64)
+        programs, lanes = [], []
+        for start, stop in itertools.pairwise(edges):
+            programs.append(program := Program(sections[start:stop]))
+            own = np.unique(np.concatenate(used[start:stop]))
+            lanes.append(program.table(Lane(run_steps.address, program.address, argument, gradient, own)))
+        n_helpers, done = min(threads, len(lanes)) - 1, np.zeros(1, dtype=np.int64)
         locks = np.array([_allocate() for _ in range(2 * n_helpers)], dtype=np.int64).reshape(-1, 2)
         for lock in locks.flat:
             _acquire(lock, 1)
         functions = (ctypes.cast(each, ctypes.c_void_p).value for each in (_acquire, _release))
         shared = programs[0].table(
-            Shared._make([np.zeros(argument.shape), lanes, np.zeros(len(lanes)), locks, *functions, stop])
+            Shared._make([np.zeros(argument.shape), lanes, np.zeros(len(lanes)), locks, *functions, done])
         )
         members = [programs[0].table(Member(shared, number)) for number in range(n_helpers)]
         helpers = [
@@ -130,7 +139,7 @@ class Team:
         ]
         for thread in helpers:
             thread.start()
-        weakref.finalize(self, _disband, helpers, locks, stop, programs).atexit = False
+        weakref.finalize(self, _disband, helpers, locks, done, programs).atexit = False
         self.step: Step = lead, Leader(shared, argument, gradient)
 
 
