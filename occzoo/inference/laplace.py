@@ -21,7 +21,7 @@ from occzoo.model.coefficients import Coefficients
 from occzoo.seeds import generator
 
 MOST_PARAMETERS = 300
-_BATCH, _FEWEST_PROPOSALS, _MOST_MOVES, _FEWEST_STARTS = 1000, 2000, 3, 3
+_BATCH, _LEAST_ESS, _MOST_MOVES, _FEWEST_STARTS = 1000, 1000, 3, 3
 _EVEN, _LEAST_EFFICIENCY = 0.65, 0.1  # effective draws for each that is proposed
 
 
@@ -52,6 +52,10 @@ class _Weighed:
     def ess(self) -> float:
         return float(1 / (self.weights @ self.weights))
 
+    def lacking(self, ess: float) -> float:
+        """About how many more proposals it takes. Unless the weights are bounded, the largest may be yet to come."""
+        return max(len(self.weights) * ess / self.ess, 2 * ess * (self.pareto_k >= 0)) - len(self.weights)
+
     def moved(self, normal: Normal) -> Normal:
         """Less far where the effective draws are few."""
         trust, mean = self.ess / (self.ess + 2 * len(normal.mean)), self.weights @ self.positions
@@ -73,12 +77,12 @@ def approximate(bound: BoundModel, settings: Settings, progressbar: bool) -> Dra
     coefficients = bound.likelihood.coefficients.centred(np.ones(n_effects), np.zeros(n_effects))
     if not (normal := _around_the_mode(bound, coefficients, settings)):
         return Failure()
-    rng, wanted = generator(settings.seed, "laplace"), max(int(np.prod(shape)), _FEWEST_PROPOSALS)
+    rng, wanted = generator(settings.seed, "laplace"), max(np.prod(shape) / 2, _LEAST_ESS)
 
-    def weighed(normal: Normal) -> _Weighed:
+    def weighed(normal: Normal, n: int = _BATCH) -> _Weighed:
         size = len(normal.mean)
         freedom = max(size, 7)  # so that the t is about as much wider in any number of dimensions
-        deviates = rng.normal(size=(_BATCH, size)) / np.sqrt(rng.chisquare(freedom, (_BATCH, 1)) / freedom)
+        deviates = rng.normal(size=(n, size)) / np.sqrt(rng.chisquare(freedom, (n, 1)) / freedom)
         positions = normal.mean + deviates @ normal.root.T
         own = -(freedom + size) / 2 * np.log1p(np.vecdot(deviates, deviates) / freedom)
         return _Weighed.of(
@@ -89,11 +93,9 @@ def approximate(bound: BoundModel, settings: Settings, progressbar: bool) -> Dra
     for _ in range(_MOST_MOVES):
         if found.ess < _EVEN * _BATCH:
             found = weighed(normal := found.moved(normal))
-    while found.ess >= _LEAST_EFFICIENCY * len(found.weights) and (
-        len(found.weights) < wanted or found.ess < wanted / 2
-    ):
-        found += weighed(normal)
-    if not (found.pareto_k <= highest_good_k(len(found.weights)) and found.ess >= wanted / 2):
+    while found.ess >= _LEAST_EFFICIENCY * len(found.weights) and (lacking := found.lacking(wanted)) > 0:
+        found += weighed(normal, int(min(lacking + _BATCH / 10, _BATCH)))
+    if not (found.pareto_k <= highest_good_k(len(found.weights)) and found.ess >= wanted):
         return Failure(found.pareto_k)
     working = coefficients.unfold(found.resampled(int(np.prod(shape)), rng), sampled=True)
     statistics = {"diverging": np.zeros(shape, bool), "laplace_k": np.full(shape, found.pareto_k)}

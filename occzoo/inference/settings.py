@@ -13,7 +13,7 @@ from occzoo.parallel import available_cores
 
 MOST_BYTES = 12 * 10**9
 # Peak memory, a little above what was measured: the sampler's statistics, and the copies of each value.
-_BYTES_A_DRAW, _BYTES_A_VALUE = 280, 44
+_BYTES_A_DRAW, _BYTES_A_VALUE, _BYTES_IN_WARM_UP = 280, 44, 16
 _CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
 
 _RANGES = {"draws": (4, 10**7), "tune": (10, 10**7), "chains": (1, 256), "cores": (1, 4096)}
@@ -97,14 +97,14 @@ class Settings:
         return max(min(self.cores or available_cores(), available_cores()) // self.threads, 1)
 
     def check_size(self, n_parameters: int) -> None:
-        length = self.draws + (self.tune or 0)
-        cost, room = (
-            self.chains * length * (_BYTES_A_DRAW + _BYTES_A_VALUE * n_parameters),
+        warm_up, each, room = (
+            self.chains * (self.tune or 0) * (_BYTES_A_DRAW + _BYTES_IN_WARM_UP * n_parameters),
+            self.chains * (_BYTES_A_DRAW + _BYTES_A_VALUE * n_parameters),
             memory_for_draws(),
         )
-        if cost > room:
+        if (cost := warm_up + self.draws * each) > room:
             raise InputError(
-                f"{self.chains} chains of {length:,} draws, warm-up included, of {n_parameters:,} parameters need "
-                f"about {cost / 1e9:.3g} GB of memory, and the limit here is {room / 1e9:.3g} GB. Ask for fewer "
-                f"draws: draws and tune together may come to {length * room // cost:,}."
+                f"{self.chains} chains of {self.draws + (self.tune or 0):,} draws, warm-up included, of "
+                f"{n_parameters:,} parameters need about {cost / 1e9:.3g} GB of memory, and the limit here is "
+                f"{room / 1e9:.3g} GB. Ask for fewer draws: draws and tune together may come to {room // each:,}."
             )

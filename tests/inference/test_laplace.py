@@ -49,6 +49,8 @@ def test_it_agrees_with_nuts_and_says_what_it_is(fit, tmp_path):
     ] and not fit.warnings
     for text in (repr(loaded), loaded._repr_html_(), loaded.methods()):
         assert "Laplace approximation" in text and "chains" not in text
+    opening = fit.report(tmp_path / "report.html").read_text().partition("What to distrust")[0]
+    assert "Laplace approximation" in opening
 
 
 def test_the_effective_sample_size_allows_for_repeats(fit):
@@ -90,3 +92,15 @@ def test_many_positions_at_once_give_what_each_gives(name, monkeypatch):
 def test_a_method_that_makes_no_sense_is_refused(options):
     with pytest.raises(oz.InputError, match="laplace"):
         oz.Occupancy().fit(SURVEY, **options)
+
+
+def test_groups_that_the_records_pin_down_are_accepted_and_agree_with_nuts():
+    rng, region = np.random.default_rng(1), np.arange(2000) % 12
+    y = detections(rng, expit(rng.normal(size=12)[region]), 0.5, 4)
+    survey = survey_of(y, pd.DataFrame({"site": range(2000), "region": region.astype(str)}))
+    quick, exact = (
+        oz.Occupancy("~ (1|region)").fit(survey, method=each, **QUIETLY) for each in ("laplace", "nuts")
+    )
+    found, expected = (each.summary(effects=True, level=0.9) for each in (quick, exact))
+    apart = (found - expected)[["lower", "median", "upper"]].div(expected["sd"], axis=0)
+    assert quick.algorithm == "laplace" and apart.abs().max(axis=None) < 0.3
