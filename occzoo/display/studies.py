@@ -62,7 +62,8 @@ def plot_power(result: "Power", process: str | None, term: str | None) -> Figure
 
 
 def plot_ranks(ranks: pd.DataFrame, highest: int) -> Figure:
-    ranks = ranks.iloc[:, -style.MOST_PANELS :]
+    left_out = max(ranks.shape[1] - style.MOST_PANELS, 0)
+    ranks = ranks.iloc[:, left_out:]
     figure, axes = style.panels(ranks.shape[1], size=(2.4, 1.4), sharex=True, sharey=True)
     for ax, (name, values) in zip(axes, ranks.items(), strict=True):
         ax.axhspan(*binom.interval(0.99, values.count(), 1 / _RANK_BINS), color="#dddddd")
@@ -74,5 +75,6 @@ def plot_ranks(ranks: pd.DataFrame, highest: int) -> Figure:
             linewidth=1.5,
         )
         ax.set_title(style.literal(name, 32), fontsize=8)
-    style.caption(figure, "Ranks of the true values. Grey: where 99% of the bars of uniform ranks end.")
+    text = "Ranks of the true values. Grey: where 99% of the bars of uniform ranks end."
+    style.caption(figure, text + f" The table has {left_out} more, before these." * (left_out > 0))
     return figure
