@@ -5,11 +5,34 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import cache
 
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 _FEWEST_TO_SHARE = 8
-_all_cores = threading.Lock()  # BLAS's limit is the whole process's
+_all_cores = threading.Lock()
+_limited = threading.Lock()  # BLAS's limit is the whole process's, so only the first to set it may lift it
+
+
+@cache
+def _blas() -> ThreadpoolController:
+    import scipy.linalg  # noqa: F401, which has a BLAS of its own
+
+    return ThreadpoolController().select(user_api="blas")
+
+
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """For many small products: after each, BLAS's other threads would spin for longer than it took."""
+    if not _limited.acquire(blocking=False):
+        yield
+        return
+    try:
+        with _blas().limit(limits=1):
+            yield
+    finally:
+        _limited.release()
 
 
 def available_cores() -> int:
@@ -22,7 +45,7 @@ def in_threads[T, R](work: Callable[[T], R], items: Sequence[T], cores: int | No
     if len(items) < _FEWEST_TO_SHARE or _all_cores.locked():
         yield from map(work, items)
         return
-    with _all_cores, threadpool_limits(1), ThreadPoolExecutor(cores) as pool:
+    with _all_cores, one_blas_thread(), ThreadPoolExecutor(cores) as pool:
         yield work(items[0])
         waiting: deque[Future[R]] = deque()
         for item in items[1:]:

@@ -14,6 +14,7 @@ from occzoo.labels import Look
 from occzoo.model.layout import ID_COLUMNS
 from occzoo.model.likelihood import Likelihood
 from occzoo.model.simulation import replicate
+from occzoo.parallel import one_blas_thread
 from occzoo.predictors.expressions import level_text
 from occzoo.predictors.processes import Predictor, title_of
 from occzoo.results.places import aspect, coordinate_names, usual_coordinates
@@ -74,6 +75,7 @@ class Checks:
         return checks_view(self)
 
 
+@one_blas_thread()
 def check(
     posterior: Posterior,
     replicates: int,

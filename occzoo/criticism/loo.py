@@ -12,6 +12,7 @@ from occzoo.criticism.scores import Records, by_site, totals
 from occzoo.inference.batches import Batch
 from occzoo.inference.convergence import ess_of_mean
 from occzoo.inference.pareto import highest_good_k, smoothed, tail_length
+from occzoo.parallel import one_blas_thread
 from occzoo.results.posterior import Posterior
 
 # Where integrating the sites' own effects takes more work than this, draws are thinned, but to no fewer than these.
@@ -54,6 +55,7 @@ def loo(posterior: Posterior, refit: int, batch: Batch) -> Loo:
     return replace(result, **mended)
 
 
+@one_blas_thread()
 def importance_sampled(posterior: Posterior) -> Loo:
     """As `arviz.loo`, but a block of sites at a time, so that memory does not grow with sites times draws."""
     (chains, draws, _), likelihood = posterior.draws.values.shape, posterior.site_likelihood

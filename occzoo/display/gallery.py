@@ -11,6 +11,7 @@ from typing import Any
 
 import matplotlib.pyplot as plt
 import numpy as np
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
 from occzoo.display.coefficients import MOST_ROWS
@@ -37,8 +38,9 @@ class Picture:
     @classmethod
     def of(cls, title: str, figure: Figure) -> "Picture":
         buffer = io.BytesIO()
-        figure.savefig(buffer, format="png", dpi=160, metadata={"Software": MAKER})
         plt.close(figure)
+        figure.set_dpi(160)
+        FigureCanvasAgg(figure).print_png(buffer, metadata={"Software": MAKER})  # savefig would draw it twice
         return cls(title, buffer.getvalue())
 
     def file_name(self, number: int) -> str:

@@ -17,6 +17,7 @@ from occzoo.display.captions import effort_note, sentences
 from occzoo.errors import OcczooWarning
 from occzoo.files import require_writable, write_file
 from occzoo.labels import Labels, renaming
+from occzoo.parallel import one_blas_thread
 from occzoo.predictors.processes import title_of
 from occzoo.results.fit import Fit, posterior_of
 from occzoo.results.model_sets import Fits
@@ -94,6 +95,7 @@ def _comparison(table: pd.DataFrame | None) -> dict[str, Any]:
     return {"comparison": table, "comparison_picture": picture}
 
 
+@one_blas_thread()
 def write_report(
     fit: Fit,
     path: str | Path,
@@ -139,6 +141,7 @@ def write_report(
     )
 
 
+@one_blas_thread()
 def write_model_set_report(
     fits: Fits, comparison: pd.DataFrame, path: str | Path, overwrite: bool = False
 ) -> Path:

@@ -15,11 +15,13 @@ from occzoo.inference.targets import GraphTarget, Target
 from occzoo.model.binding import BoundModel
 from occzoo.model.estimable import require_possible
 from occzoo.model.truncation import FOR_SAMPLING, covering, require_covered
+from occzoo.parallel import one_blas_thread
 from occzoo.seeds import derived_seed
 
 MOST_RUNS = 4
 
 
+@one_blas_thread()
 def sample(bound: BoundModel, settings: Settings, progressbar: bool = False) -> Draws:
     complete(settings, bound.parameters).check_size(len(bound.parameters))
     require_possible(bound)

@@ -14,6 +14,7 @@ from occzoo.inference.whitening import Whitening
 from occzoo.model.binding import BoundModel
 from occzoo.model.coefficients import Coefficients
 from occzoo.model.hierarchy import Centring
+from occzoo.runtime.entry import Function
 
 _MOST_GRADIENTS = 1000  # for a whitening
 
@@ -32,8 +33,12 @@ class Target:
         return plain.centred(*self.centring) if self.centring else plain
 
     @cached_property
-    def density(self) -> Density:
+    def _function(self) -> Function:
         return log_posterior(self.bound, self.coefficients)
+
+    @cached_property
+    def density(self) -> Density:
+        return self._function
 
     @property
     def roles(self) -> np.ndarray:
@@ -54,10 +59,8 @@ class Target:
 
     def whitened_by(self, positions: np.ndarray) -> "Target":
         some = positions[:: -(-len(positions) // _MOST_GRADIENTS)]
-        other = replace(
-            self, whitening=Whitening.of(some, np.array([self.density(each)[1] for each in some]))
-        )
-        vars(other).update(density=self.density, peaks=self.peaks)  # these stay as they are
+        other = replace(self, whitening=Whitening.of(some, self._function.over(some)[1]))
+        vars(other).update(_function=self._function, peaks=self.peaks)  # these stay as they are
         return other
 
     def pilot(self, settings: Settings, whitens: bool, heading: str) -> np.ndarray:

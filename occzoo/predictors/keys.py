@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from itertools import combinations, permutations
 
-from scipy.cluster.hierarchy import DisjointSet
+import scipy
 
 from occzoo.errors import InputError, suggestion
 from occzoo.predictors.formula import Formula, read_formula
@@ -104,7 +104,7 @@ def _share_prior_variance(predictors: list[Predictor], directed: bool) -> list[P
 
 def connected_groups(species: Sequence[str], interactions: Iterable[Predictor]) -> list[tuple[str, ...]]:
     """The species in groups that no interaction links."""
-    groups = DisjointSet(species)
+    groups = scipy.cluster.hierarchy.DisjointSet(species)
     for predictor in interactions:
         for other in predictor.members[1:]:
             groups.merge(predictor.members[0], other)

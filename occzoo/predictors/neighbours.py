@@ -10,7 +10,7 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
-from scipy.spatial import KDTree
+import scipy
 
 from occzoo.errors import InputError
 from occzoo.predictors.expressions import BadRow
@@ -41,7 +41,7 @@ def spacing(points: np.ndarray) -> float:
 
     It is judged by the third nearest, so that two or three cameras at a station do not pass for a fine grid.
     """
-    third = np.median(KDTree(points).query(points, [min(4, len(points))])[0])
+    third = np.median(scipy.spatial.KDTree(points).query(points, [min(4, len(points))])[0])
     return max(float(third) / 2, _FINEST_SPACING * half_side(points, _STRAYS))
 
 
@@ -144,8 +144,8 @@ class Places:
         return Chain(*self._conditionals, self._knots, self.n_fitted, scalar, False, first, copies)
 
     @cached_property
-    def _tree(self) -> KDTree:
-        return KDTree(self.points)
+    def _tree(self) -> "scipy.spatial.KDTree":
+        return scipy.spatial.KDTree(self.points)
 
     def at(
         self, points: np.ndarray, values: np.ndarray, ranges: np.ndarray, sds: np.ndarray, unseen: Unseen

@@ -6,8 +6,8 @@ from itertools import product
 from typing import Any
 
 import numpy as np
+import scipy
 from scipy.sparse.linalg import eigsh
-from scipy.spatial.distance import cdist
 
 from occzoo.predictors.terms import row_products
 
@@ -67,7 +67,10 @@ class Radial:
     weights: np.ndarray  # knot by column
 
     def kernel(self, points: np.ndarray) -> np.ndarray:
-        squares, sign = cdist(points, self.knots, "sqeuclidean"), (-1) ** (self.power // 2 + 1)
+        squares, sign = (
+            scipy.spatial.distance.cdist(points, self.knots, "sqeuclidean"),
+            (-1) ** (self.power // 2 + 1),
+        )
         values = squares ** (self.power / 2)
         if not self.power % 2:
             values *= np.log(np.maximum(squares, 1e-300, out=squares), out=squares)

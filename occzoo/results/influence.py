@@ -30,7 +30,7 @@ def prior_influence(parameters: Parameters, working: np.ndarray, defaults_only: 
     coefficients, own = Coefficients(parameters), sorted(parameters.defaults.priors)
     density = Function([coefficients.prior(defaults_only)], coefficients.position, coefficients.d_position)
     positions = parameters.scalar_positions(working[:: -(-len(working) // _DRAWS)])
-    gradients = np.array([density(position)[1][own] for position in positions])
+    gradients = density.over(positions)[1][:, own]
     positions -= positions.mean(axis=0)
     fixed = np.flatnonzero(np.isin(parameters.roles, FIXED_ROLES))
     values = (parameters.conversion[0][fixed] @ positions.T).T

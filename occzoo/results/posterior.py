@@ -16,6 +16,7 @@ from occzoo.model.binding import BoundModel
 from occzoo.model.integration import SiteLikelihood
 from occzoo.model.notices import notices
 from occzoo.model.truncation import EXACT, covering
+from occzoo.parallel import one_blas_thread
 from occzoo.predictors.parameters import label_index
 from occzoo.results.influence import prior_notices
 from occzoo.results.resolution import unresolved_fields
@@ -97,6 +98,7 @@ class Posterior:
             raise InputError(f"No formula of this model uses {name!r}. {suggestion(name, self.covariates())}")
 
     @cached_property
+    @one_blas_thread()
     def warnings(self) -> list[str]:
         parameters = self.bound.parameters
         return [

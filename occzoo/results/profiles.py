@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.spatial import KDTree
+import scipy
 
 from occzoo.model.binding import BoundModel
 from occzoo.model.structure import Quantity
@@ -148,5 +148,7 @@ def _spread_out(rows: Rows, most: int) -> Rows:
     if len(rows.ids) <= most:
         return rows
     points = pd.concat(rows.frames.values(), axis=1).rank(pct=True).to_numpy(float)
-    chosen = KDTree(points, leafsize=1).indices[((np.arange(most) + 0.5) * len(points) / most).astype(int)]
+    chosen = scipy.spatial.KDTree(points, leafsize=1).indices[
+        ((np.arange(most) + 0.5) * len(points) / most).astype(int)
+    ]
     return rows.subset(np.isin(np.arange(len(points)), chosen))

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+import scipy
 from scipy import sparse
-from scipy.spatial.distance import pdist
 from scipy.special import chdtrc, ndtr
 
 MOST_SITES_IN_A_CORRELOGRAM = 2000
@@ -50,7 +50,7 @@ class Neighbours:
 
     def __init__(self, points: np.ndarray) -> None:
         self._kept = slice(None, None, -(-len(points) // MOST_SITES_IN_A_CORRELOGRAM))
-        n, distances = len(points[self._kept]), pdist(points[self._kept])
+        n, distances = len(points[self._kept]), scipy.spatial.distance.pdist(points[self._kept])
         shares = np.geomspace(min(5 / n, 0.1), 0.6, _DISTANCE_CLASSES)
         classes = np.searchsorted(np.quantile(distances, shares), distances)
         members = [classes == each for each in np.unique(classes[classes < _DISTANCE_CLASSES])]

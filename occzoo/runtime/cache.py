@@ -59,8 +59,9 @@ class _Cache(caching.FunctionCache):
     _impl_class = _Entries
 
     def load_overload(self, signature: Any, context: Any) -> Any:
+        """Without numba's first step, which imports all that it would need to compile."""
         try:
-            return super().load_overload(signature, context)
+            return self._load_overload(signature, context)
         except Exception:  # unpickling damaged bytes can raise anything
             return None
 

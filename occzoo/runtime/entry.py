@@ -72,12 +72,18 @@ class Function:
         self.pointer = ctypes.CFUNCTYPE(*[ctypes.c_int64] * 6)(evaluate.address)
 
     def __call__(self, argument: np.ndarray) -> tuple[float, np.ndarray]:
-        argument, gradient, value = (
-            np.array(argument, float).reshape(self.size),
-            np.empty(self.size),
-            np.empty(1),
+        values, gradients = self.over(np.reshape(argument, (1, self.size)))
+        return float(values[0]), gradients[0]
+
+    def over(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The value and the gradient at each row."""
+        rows = np.ascontiguousarray(rows, float).reshape(len(rows), self.size)
+        values, gradients = np.empty(len(rows)), np.empty(rows.shape)
+        argument, gradient, value, pool = (
+            each.ctypes.data for each in (rows, gradients, values, self.user_data)
         )
-        self.pointer(self.size, *(array.ctypes.data for array in (argument, gradient, value, self.user_data)))
+        for at in range(0, values.nbytes, values.itemsize):
+            self.pointer(self.size, argument + at * self.size, gradient + at * self.size, value + at, pool)
         for program in self._programs:
             program.raise_failure()
-        return float(value[0]), gradient
+        return values, gradients

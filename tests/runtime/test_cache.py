@@ -1,3 +1,5 @@
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -49,3 +51,22 @@ def test_each_kind_of_processor_has_its_own_folder(monkeypatch):
     assert cache.cache_folder.__wrapped__() == ours
     monkeypatch.setattr(codegen, "magic_tuple", lambda: (triple, "another processor", features))
     assert cache.cache_folder.__wrapped__() != ours
+
+
+_LOAD_EVERY_KERNEL = """
+import gc, pkgutil, sys, occzoo
+from occzoo.runtime.kernels import Kernel
+for layer in ("runtime", "states", "observations", "model", "inference"):
+    for module in pkgutil.iter_modules([f"{occzoo.__path__[0]}/{layer}"], f"occzoo.{layer}."):
+        __import__(module.name)
+kernels = [each for each in gc.get_objects() if type(each) is Kernel]
+print(len(kernels), sum(each.compiled.cache_hits for each in kernels), "numba.cpython.heapq" in sys.modules)
+"""
+
+
+@pytest.mark.slow
+def test_every_kernel_loads_without_the_compilers_imports():
+    for _ in range(2):
+        output = subprocess.check_output([sys.executable, "-c", _LOAD_EVERY_KERNEL], text=True)
+    kernels, loaded, imported = output.split()
+    assert int(kernels) == int(loaded) > 30 and imported == "False"
