@@ -104,6 +104,17 @@ def twelve_species():
     return oz.Cooccurrence("~ Elevation"), oz.datasets.load("hubbard_brook")
 
 
+def sixteen_species():
+    """Like the birds in effort, from rare to common, with every pair a little attracted or repelled."""
+    rng, model = np.random.default_rng(1), oz.Cooccurrence("~ forest")
+    design = oz.design(pd.DataFrame({"site": range(400), "forest": rng.normal(size=400)}), 3, species=16)
+    labels = model.coefficients(design)
+    process, term = labels.get_level_values("process"), labels.get_level_values("term")
+    truth = pd.Series(rng.normal(0, np.where(process == "interaction", 0.3, 0.7)), labels)
+    truth[(process == "occupancy") & (term == "Intercept")] = np.linspace(-2.5, 1.5, 16)
+    return model, model.simulate(design, truth, seed=1)
+
+
 def answer(name):
     model, survey = globals()[name]()
     start = time.process_time()

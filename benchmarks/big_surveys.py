@@ -35,6 +35,10 @@ def _survey(values):
     return oz.read_survey(visits, sites)
 
 
+def survey_of(sites):
+    return _survey(_simulated(sites))
+
+
 def laplace(path):
     survey = _survey(np.fromfile(path).reshape(-1, 1 + 2 * VISITS))
     fit = oz.Occupancy("~ forest", "~ wind").fit(survey, method="laplace", seed=1, progressbar=False)
@@ -43,8 +47,8 @@ def laplace(path):
 
 
 def one_chain(sites, cores):
-    model, survey = oz.Occupancy("~ forest", "~ wind"), _survey(_simulated(int(sites)))
-    model.fit(_survey(_simulated(100)), progressbar=False)  # loads the kernels
+    model, survey = oz.Occupancy("~ forest", "~ wind"), survey_of(int(sites))
+    model.fit(survey_of(100), progressbar=False)  # loads the kernels
     wall, cpu = time.perf_counter(), time.process_time()
     model.fit(survey, chains=1, cores=int(cores), seed=1, progressbar=False)
     return {"wall": time.perf_counter() - wall, "cpu": time.process_time() - cpu}

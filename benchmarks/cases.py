@@ -1,6 +1,7 @@
 """The benchmarks. Each returns its contenders' results, occzoo's first, or a table of its own."""
 
 import sys
+import tempfile
 from dataclasses import replace
 
 import numpy as np
@@ -14,7 +15,7 @@ from benchmarks.definitions import definitions
 from benchmarks.ebird import ebird_rows
 from benchmarks.measuring import of_one_posterior, run, run_job
 from benchmarks.pages import markdown_table
-from benchmarks.release import release_answers, release_big_fits, release_fits
+from benchmarks.release import FIRST_SUMMARY, release_answers, release_big_fits, release_fits
 from occzoo.model.binding import BoundModel
 
 
@@ -69,10 +70,8 @@ def _across_sites(survey, design):
     return sizes | {"against": against, "if_absent": if_absent.prod(axis=1)}
 
 
-def oven():
-    """Ovenbird: one species at 373 sites, with 3 visits and 7 coefficients"""
-    _, survey = analyses.oven_as_peers()
-    data = {
+def _oven_data(survey):
+    return {
         "n_sites": len(survey.sites),
         "n_visits": len(survey.y),
         "X": _design(survey.sites, "Elevation1", "Elevation2"),
@@ -80,17 +79,22 @@ def oven():
         "y": survey.y[:, 0],
         "site": survey.site_index + 1,
     }
+
+
+def oven():
+    """Ovenbird: one species at 373 sites, with 3 visits and 7 coefficients"""
+    _, survey = analyses.oven_as_peers()
+    data = _oven_data(survey)
     wide = _across_sites(survey, data["W"])
     wide |= {"X": data["X"], "against": wide["against"][0], "if_absent": wide["if_absent"][0]}
     start = {"z": np.ones(len(survey.sites))}
-    samplers = of_one_posterior(
+    return of_one_posterior(
         *contenders.occzoo("oven_as_peers"),
         *contenders.stan("oven", wide),
         contenders.jags("oven", data, start, ["b", "a"], "glm module", ["glm"], 1500),
         contenders.nimble("oven_nimble", data),
         contenders.biolith("oven", data),
     )
-    return [*samplers, contenders.unmarked("oven_unmarked", data)]
 
 
 def scores():
@@ -123,6 +127,11 @@ def twelve_species():
     ]
 
 
+def sixteen_species():
+    """Sixteen simulated species at 400 sites: a covariate on each, and all 120 pairs"""
+    return contenders.occzoo("sixteen_species", repeats=0)
+
+
 def many_sites():
     """Sites: 5 visits with covariates; the peak is that of a default fit and its LOO"""
     return _growth("Sites", "many_sites", [10_000, 100_000])
@@ -134,14 +143,33 @@ def many_species():
 
 
 def start_up():
-    """Start-up: the least of five runs"""
-    commands = {"import pymc": ["-c", "import pymc"], "occzoo --help": ["-m", "occzoo", "--help"]}
-    times = {
-        name: min(run([sys.executable, *words])[0].cpu for _ in range(5)) for name, words in commands.items()
-    }
+    """Start-up: the least of five runs, taken in turn"""
+    _, survey = analyses.oven_as_peers()
+
+    def python(*words, **environment):
+        return lambda: run([sys.executable, *words], **environment)[0]
+
+    with tempfile.TemporaryDirectory() as folder:
+        survey.to_csv(folder)
+        commands = {
+            "From the ovenbird's files to occzoo's summary": python("-c", FIRST_SUMMARY, folder),
+            "The same with BLAS on one thread, as R is": python(
+                "-c", FIRST_SUMMARY, folder, **contenders.ONE_THREAD
+            ),
+            "To unmarked's point estimate": lambda: (
+                contenders.unmarked("oven_unmarked", _oven_data(survey)).usage
+            ),
+            "`import pymc`": python("-c", "import pymc"),
+            "`occzoo --help`": python("-m", "occzoo", "--help"),
+        }
+        runs = [[command() for command in commands.values()] for _ in range(5)]
     return markdown_table(
-        {"Command": f"`{name}`", "CPU s": f"{cpu:.2f}", "Relative": f"{cpu / times['import pymc']:.3f}"}
-        for name, cpu in times.items()
+        {
+            "Job": name,
+            "CPU s": f"{min(each.cpu for each in own):.2f}",
+            "Wall s": f"{min(each.wall for each in own):.2f}",
+        }
+        for name, own in zip(commands, zip(*runs, strict=True), strict=True)
     )
 
 
@@ -213,6 +241,7 @@ CASES = {
         scores,
         definitions,
         twelve_species,
+        sixteen_species,
         release_fits,
         release_big_fits,
         release_answers,

@@ -11,13 +11,13 @@ from pathlib import Path
 import pandas as pd
 
 import occzoo as oz
-from benchmarks import analyses
+from benchmarks import analyses, big_surveys
 from benchmarks.measuring import run
 from benchmarks.pages import markdown_table
 
 ROOT = Path(__file__).parents[1]
 RELEASED = "34f94c6"
-_FIRST_SUMMARY = """
+FIRST_SUMMARY = """
 import sys, occzoo as oz
 survey = oz.read_survey(sys.argv[1] + "/detections.csv", sites=sys.argv[1] + "/sites.csv")
 print(oz.Occupancy("~ Elevation + I(Elevation^2)", "~ day + I(day^2) + tod").fit(survey, seed=1).summary())
@@ -32,6 +32,7 @@ def _surveys():
         "landscape": analyses.landscape(),
         "oven": birds.select("OVEN"),
         "twelve": birds,
+        "levels": big_surveys.survey_of(50_000),
         "nine_years": years.with_covariates(
             visits=years.visits[["site", "season", "visit"]].assign(year=years.season_index)
         ),
@@ -54,7 +55,7 @@ class _Version:
 
     def ask(self, job, survey, seed):
         if job == "first_summary":
-            command = [sys.executable, "-c", _FIRST_SUMMARY, self.data / survey]
+            command = [sys.executable, "-c", FIRST_SUMMARY, self.data / survey]
             return {"cpu": run(command, self.folder, **self.environment)[0].cpu}
         print(json.dumps([job, survey, seed]), file=self.worker.stdin, flush=True)
         return json.loads(self.worker.stdout.readline())
@@ -116,8 +117,10 @@ def release_answers():
         "From the start of a process to the ovenbird's summary": ("first_summary", "oven", 4),
         "`compare` of three fits": ("compare", "readme", 4),
         "The report of the README's fit": ("report", "readme", 3),
+        "The report of the fit to Chicago": ("report", "chicago", 3),
         "A million cells: one species, with a surface": ("big_map", "landscape", 1),
         "A million cells: two species that interact": ("big_map", "readme", 1),
+        "50,000 group levels: a chain of 60 iterations, and its pilot run": ("short_run", "levels", 1),
     }
     with _both() as measure:
         times = {

@@ -29,6 +29,7 @@ def _model(name):
         "chicago": oz.Cooccurrence("~ Impervious"),
         "twelve": oz.Cooccurrence("~ Elevation"),
         "landscape": oz.Occupancy("~ forest + s(east, north)"),
+        "levels": oz.Occupancy("~ forest", "~ (1|site)"),
     }[name]
 
 
@@ -51,6 +52,12 @@ def fit(name, seed):
     result, figures = _timed(model.fit, survey, seed=seed, progressbar=False)
     summary = result.summary()
     return figures | {"ess": summary["ess_bulk"].min(), "r_hat": summary["r_hat"].max()}
+
+
+def short_run(name, seed):
+    return _timed(_model(name).fit, _survey(name), draws=30, tune=30, chains=1, seed=seed, progressbar=False)[
+        1
+    ]
 
 
 def big_map(name, seed):
