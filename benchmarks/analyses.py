@@ -130,13 +130,15 @@ def sampling(name, repeats):
     from occzoo.inference.sampling import sample
     from occzoo.inference.settings import Settings
     from occzoo.model.binding import BoundModel
+    from occzoo.progress import showing
 
     model, survey = globals()[name]()
     sample(BoundModel(model, survey), Settings(seed=0, draws=4, tune=10, chains=1, max_treedepth=1))
     runs = []
     for seed in range(1, int(repeats) + 1):
         bound, start = BoundModel(model, survey), time.process_time()
-        draws = sample(bound, Settings(seed=seed))
+        with showing(False):
+            draws = sample(bound, Settings(seed=seed))
         runs.append([time.process_time() - start, *described(draws.values)])
     print(json.dumps(runs))
 

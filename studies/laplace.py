@@ -12,6 +12,7 @@ from benchmarks.pages import markdown_table
 from occzoo.inference.laplace import Failure, approximate
 from occzoo.inference.settings import Settings
 from occzoo.model.binding import BoundModel
+from occzoo.progress import showing
 from studies.defaults.further_rows import FURTHER_ROWS
 from studies.defaults.harness import simulate, survey_of
 from studies.defaults.rows import ROWS
@@ -24,9 +25,9 @@ SHIFT, WIDTH, SHARE, WORST_SHIFT = 0.15, 0.15, 0.95, 0.5
 def compared(row, number):
     """A row for each coefficient, or none if the approximation is not accepted."""
     survey, options = survey_of(simulate(row, number)), {"seed": number, "cores": 1, "progressbar": False}
-    with warnings.catch_warnings(action="ignore", category=oz.OcczooWarning):
+    with warnings.catch_warnings(action="ignore", category=oz.OcczooWarning), showing(False):
         # Tried alone first, to spare the run of NUTS that would follow a failure.
-        if isinstance(approximate(BoundModel(row.model, survey), Settings(number, cores=1), False), Failure):
+        if isinstance(approximate(BoundModel(row.model, survey), Settings(number, cores=1)), Failure):
             return None
         try:
             if (fit := row.model.fit(survey, method="laplace", **options)).algorithm != "laplace":

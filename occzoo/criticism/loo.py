@@ -13,6 +13,7 @@ from occzoo.inference.batches import Batch
 from occzoo.inference.convergence import ess_of_mean
 from occzoo.inference.pareto import highest_good_k, smoothed, tail_length
 from occzoo.parallel import one_blas_thread
+from occzoo.progress import showing
 from occzoo.results.posterior import Posterior
 
 # Where integrating the sites' own effects takes more work than this, draws are thinned, but to no fewer than these.
@@ -33,7 +34,8 @@ class Loo(ELPDDataLOO):
 
 def loo(posterior: Posterior, refit: int, batch: Batch) -> Loo:
     """`refit` is the most sites to mend. If more need it, none is."""
-    result = importance_sampled(posterior)
+    with showing(batch.progressbar):
+        result = importance_sampled(posterior)
     if not (0 < len(result.unreliable_sites) <= refit and can_refit(posterior)):
         return result
     sites = posterior.survey.sites.index

@@ -19,6 +19,7 @@ from occzoo.display.smooths import smooth_terms
 from occzoo.files import MAKER
 from occzoo.labels import Labels, renaming
 from occzoo.predictors.processes import label_of, title_of
+from occzoo.progress import progress
 from occzoo.results.factors import factors_by_process
 from occzoo.results.fit import Fit, posterior_of
 from occzoo.results.prediction import Predictions
@@ -50,7 +51,7 @@ class Picture:
 def pictures(fit: Fit, labels: Labels = None) -> list[Picture]:
     return [
         Picture.of(renaming(labels)(title), draw(labels=labels))
-        for title, draw in islice(_drawings(fit), MOST_FIGURES)
+        for title, draw in progress(list(islice(_drawings(fit), MOST_FIGURES)), "Drawing figures")
     ]
 
 

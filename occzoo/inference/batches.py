@@ -21,7 +21,7 @@ from occzoo.inference.settings import Settings
 from occzoo.model.binding import BoundModel
 from occzoo.parallel import available_cores
 from occzoo.predictors.encoding import encode
-from occzoo.progress import progress
+from occzoo.progress import progress, showing
 from occzoo.zoo.catalogue import describe
 
 Arrays = dict[str, np.ndarray]
@@ -59,7 +59,8 @@ class Task:
         return digest.hexdigest()[:32]
 
     def __call__(self) -> Arrays:
-        return self.work(self.bound, self.settings, **self.extra)
+        with showing(False):  # the batch has a bar of its own
+            return self.work(self.bound, self.settings, **self.extra)
 
 
 @cache
@@ -124,7 +125,9 @@ class Batch:
         results = {name: arrays for name, path in paths.items() if (arrays := _kept(path))}
         failures: dict[K, str] = {}
         waiting = {name: task for name, task in tasks.items() if name not in results}
-        for name, future in progress(self._finished(waiting), description, self.progressbar, len(waiting)):
+        with showing(self.progressbar):
+            finished = progress(self._finished(waiting), description, len(waiting))
+        for name, future in finished:
             try:
                 results[name] = future.result()
             except Exception as error:

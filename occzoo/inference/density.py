@@ -47,7 +47,6 @@ def log_posteriors(
     coefficients: Coefficients,
     positions: np.ndarray,
     cores: int | None,
-    progressbar: bool = False,
 ) -> np.ndarray:
     """At many positions. Each block of sites meets them all while it is in the processor's cache."""
     prior = Program([[*coefficients.forward(), *coefficients.prior()]])
@@ -57,5 +56,5 @@ def log_posteriors(
         return Program([part.forward]).over(coefficients.working, working)[0]
 
     parts = bound.likelihood.parts
-    total = sum(progress(in_threads(share, parts, cores), "Weighing draws", progressbar, len(parts)), total)
+    total = sum(progress(in_threads(share, parts, cores), "Weighing draws", len(parts)), total)
     return np.where(np.isfinite(total), total, -np.inf)

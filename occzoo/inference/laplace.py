@@ -69,7 +69,7 @@ class _Weighed:
         return self.positions[np.minimum(chosen, len(self.weights) - 1)]
 
 
-def approximate(bound: BoundModel, settings: Settings, progressbar: bool) -> Draws | Failure:
+def approximate(bound: BoundModel, settings: Settings) -> Draws | Failure:
     if len(bound.parameters) > MOST_PARAMETERS:
         return Failure()
     n_effects, shape = bound.parameters.is_effect.sum(), (settings.chains, settings.draws)
@@ -85,9 +85,7 @@ def approximate(bound: BoundModel, settings: Settings, progressbar: bool) -> Dra
         deviates = rng.normal(size=(n, size)) / np.sqrt(rng.chisquare(freedom, (n, 1)) / freedom)
         positions = normal.mean + deviates @ normal.root.T
         own = -(freedom + size) / 2 * np.log1p(np.vecdot(deviates, deviates) / freedom)
-        return _Weighed.of(
-            positions, log_posteriors(bound, coefficients, positions, settings.cores, progressbar) - own
-        )
+        return _Weighed.of(positions, log_posteriors(bound, coefficients, positions, settings.cores) - own)
 
     found = weighed(normal)
     for _ in range(_MOST_MOVES):

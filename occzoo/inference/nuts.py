@@ -164,14 +164,11 @@ def _require_start(compiled: Any) -> None:
 
 def _trace(compiled: Any, settings: Settings, heading: str, store_unconstrained: bool) -> tuple[Any, Any]:
     _require_start(compiled)
-    bar = (
-        progress_bar(heading, settings.chains * ((settings.tune or 0) + settings.draws)) if heading else None
-    )
+    bar = progress_bar(heading, settings.chains * ((settings.tune or 0) + settings.draws))
 
     def show(chains: Any) -> None:
-        if bar:
-            bar.set_postfix(divergences=sum(each.divergences for each in chains), refresh=False)
-            bar.update(sum(each.finished_draws for each in chains) - bar.n)
+        bar.set_postfix(divergences=sum(each.divergences for each in chains), refresh=False)
+        bar.update(sum(each.finished_draws for each in chains) - bar.n)
 
     sampler = _nutpie().sample(
         compiled,
@@ -188,7 +185,7 @@ def _trace(compiled: Any, settings: Settings, heading: str, store_unconstrained:
         blocking=False,  # blocking, nutpie answers Ctrl-C with a partial trace as if it were whole
         store_unconstrained=store_unconstrained,
         progress_bar=False,
-        progress_callback=show if heading else None,
+        progress_callback=show if bar else None,
         progress_rate=250,
     )
     try:

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg import solve_triangular
 
+from occzoo.progress import progress
+
 type Density = Callable[[np.ndarray], tuple[float, np.ndarray]]  # with its gradient
 
 _FAR_BELOW = 40  # in log density: no width makes up for it
@@ -62,7 +64,7 @@ def find_peaks(density: Density, starts: Iterable[np.ndarray], held: np.ndarray)
 
     tops = [
         minimize(descent, start * ~held, jac=True, method="L-BFGS-B", options={"maxiter": 500})
-        for start in starts
+        for start in progress(starts, "Looking for modes")
     ]
     tops.sort(key=lambda top: top.fun)
     peaks: list[Peak] = []

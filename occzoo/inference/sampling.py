@@ -22,25 +22,25 @@ MOST_RUNS = 4
 
 
 @one_blas_thread()
-def sample(bound: BoundModel, settings: Settings, progressbar: bool = False) -> Draws:
+def sample(bound: BoundModel, settings: Settings) -> Draws:
     complete(settings, bound.parameters).check_size(len(bound.parameters))
     require_possible(bound)
     if settings.method == "nuts":
-        return _by_nuts(bound, settings, progressbar)
-    while isinstance(found := laplace.approximate(bound, settings, progressbar), Draws):
+        return _by_nuts(bound, settings)
+    while isinstance(found := laplace.approximate(bound, settings), Draws):
         if (larger := _covering(bound, found.values)) is bound:
             return replace(found, values=bound.parameters.align(found.values))
         bound = larger
-    draws = _by_nuts(bound, replace(settings, method="nuts"), progressbar)
+    draws = _by_nuts(bound, replace(settings, method="nuts"))
     failure = np.full(draws.values.shape[:2], found.pareto_k)
     return replace(draws, statistics=draws.statistics | {"laplace_k": failure})
 
 
-def _by_nuts(bound: BoundModel, asked: Settings, progressbar: bool) -> Draws:
+def _by_nuts(bound: BoundModel, asked: Settings) -> Draws:
     """A default run that diverges is made again with shorter steps, and one that falls short gets more runs."""
-    parameters, target = bound.parameters, _prepared(bound, asked, progressbar)
+    parameters, target = bound.parameters, _prepared(bound, asked)
     settings = complete(asked, parameters, target.whitening)
-    target, draws, positions = _covered_run(target, settings, progressbar)
+    target, draws, positions = _covered_run(target, settings)
     if asked.target_accept or asked.tune:
         return draws
     runs = [draws]
@@ -57,17 +57,17 @@ def _by_nuts(bound: BoundModel, asked: Settings, progressbar: bool) -> Draws:
         elif target.whitening:
             target = target.whitened_by(positions)
         again = replace(settings, seed=derived_seed(settings.seed, "run", number))
-        target, latest, positions = _covered_run(target, again, progressbar)
+        target, latest, positions = _covered_run(target, again)
         runs = [*(runs if "mode" not in latest.statistics else []), replace(latest, settings=settings)]
         draws = Draws.pooled(runs)
         draws = replace(draws, values=parameters.align(draws.values))
     return draws
 
 
-def _covered_run(target: Target, settings: Settings, progressbar: bool) -> tuple[Target, Draws, np.ndarray]:
+def _covered_run(target: Target, settings: Settings) -> tuple[Target, Draws, np.ndarray]:
     """A run whose sum over abundance was long enough: with its target, and the positions that could whiten it."""
     while True:
-        run = target.run(settings, "Sampling" * progressbar)
+        run = target.run(settings)
         values = target.bound.parameters.align(target.values(run))
         if (larger := _covering(target.bound, values)) is target.bound:
             statistics = {name: each for name, each in run.items() if each.ndim == 2}
@@ -85,14 +85,14 @@ def _covering(bound: BoundModel, values: np.ndarray) -> BoundModel:
     return larger
 
 
-def _prepared(bound: BoundModel, settings: Settings, progressbar: bool) -> Target:
+def _prepared(bound: BoundModel, settings: Settings) -> Target:
     kind, whitens = (
         GraphTarget if settings.engine == "pymc" else Target,
         adaptation_for(settings, bound.parameters) == "pilot",
     )
     if not (whitens or bound.largest_state or bound.parameters.is_effect.any()):
         return kind(bound, settings.seed)
-    target, positions = _explore(bound, settings, progressbar)
+    target, positions = _explore(bound, settings)
     if preparation := prepare(target.coefficients, positions):
         positions = preparation.starts
         target = Target(
@@ -108,7 +108,7 @@ def with_room_for_abundance(bound: BoundModel) -> BoundModel:
     return _explore(bound, Settings(seed=0))[0].bound if bound.largest_state else bound
 
 
-def _explore(bound: BoundModel, settings: Settings, progressbar: bool = False) -> tuple[Target, np.ndarray]:
+def _explore(bound: BoundModel, settings: Settings) -> tuple[Target, np.ndarray]:
     """A short run's positions. A sum that is cut too short holds them back from the cut, so it is then run again."""
     size, whitens = len(bound.parameters), adaptation_for(settings, bound.parameters) == "pilot"
     short: dict[str, Any] = {
@@ -120,7 +120,7 @@ def _explore(bound: BoundModel, settings: Settings, progressbar: bool = False) -
     pilot = replace(settings, target_accept=0.8, adaptation="diag", engine="auto", **short)
     while True:
         target = Target(bound, settings.seed)
-        positions = target.pilot(pilot, whitens, "Pilot run" * progressbar)
+        positions = target.pilot(pilot, whitens)
         if bound.largest_state:
             bound = covering(
                 bound, target.coefficients.unfold(positions, sampled=True), FOR_SAMPLING / 30, quietly=True

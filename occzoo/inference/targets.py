@@ -63,13 +63,13 @@ class Target:
         vars(other).update(_function=self._function, peaks=self.peaks)  # these stay as they are
         return other
 
-    def pilot(self, settings: Settings, whitens: bool, heading: str) -> np.ndarray:
+    def pilot(self, settings: Settings, whitens: bool) -> np.ndarray:
         """Positions from around each peak that matters, whose curvature is a first whitening."""
         runs = []
         for peak in modes.that_matter(self.peaks):
             own = replace(self, whitening=Whitening(peak.shape.mean, peak.shape.root.T)) if whitens else self
-            runs.append(own.chains(modes.near(peak), settings, heading))
-        positions = [run["position"] for run in runs or [self.chains(self.start, settings, heading)]]
+            runs.append(own.chains(modes.near(peak), settings, "Pilot run"))
+        positions = [run["position"] for run in runs or [self.chains(self.start, settings, "Pilot run")]]
         return np.concatenate(positions).reshape(-1, len(self.roles))
 
     def chains(self, start: nuts.Start, settings: Settings, heading: str) -> nuts.Run:
@@ -85,17 +85,17 @@ class Target:
         run = nuts.run(compiled, settings, heading, position="position")
         return run | {"position": whitening.positions(run["position"])}
 
-    def run(self, settings: Settings, heading: str) -> nuts.Run:
+    def run(self, settings: Settings) -> nuts.Run:
         """With every mode in proportion to its mass."""
         if not self.peaks:
-            return self.chains(self.start, settings, heading)
+            return self.chains(self.start, settings, "Sampling")
         target, earlier = self, list[np.ndarray]()
 
         def chains(start: nuts.Start, own: Settings) -> nuts.Run:
             nonlocal target
             if earlier:  # a real run has seen more of the long axes than the pilot
                 target = target.whitened_by(np.concatenate(earlier))
-            run = target.chains(start, own, heading)
+            run = target.chains(start, own, "Sampling")
             if self.whitening and self.whitening.is_bent:
                 earlier.append(run["position"].reshape(-1, len(self.roles)))
             return run

@@ -18,6 +18,7 @@ from occzoo.observations import Detections, Observation
 from occzoo.predictors.design import Design
 from occzoo.predictors.priors import Priors, as_prior_table
 from occzoo.predictors.processes import Described, Key, Predictor, label_of
+from occzoo.progress import showing
 from occzoo.seeds import generator
 from occzoo.states.base import State
 from occzoo.survey import Survey
@@ -181,7 +182,8 @@ class Model(Described):
 
         lengths = {"draws": draws, "tune": tune, "chains": chains}
         settings = Settings.read(**lengths, cores=cores, seed=seed, engine=engine, method=method, **options)
-        return fit_model(BoundModel(self, survey), settings, progressbar)
+        with showing(progressbar):
+            return fit_model(BoundModel(self, survey), settings)
 
     def __repr__(self) -> str:
         settings = self.settings()

@@ -15,6 +15,7 @@ from scipy.special import logit
 from occzoo.errors import warn
 from occzoo.model.binding import BoundModel
 from occzoo.predictors.processes import Predictor
+from occzoo.progress import progress
 from occzoo.runtime.kernels import Kernel, Matrix, unpack
 from occzoo.runtime.program import Program, Scratch
 from occzoo.seeds import generator
@@ -114,7 +115,10 @@ class SiteLikelihood:
         if self.passes == 1:
             yield from self._bound.likelihood.by_site(self._working[draws])
         else:
-            yield slice(0, self._bound.layout.n_sites), np.array([self._integral(draw) for draw in draws])
+            yield (
+                slice(0, self._bound.layout.n_sites),
+                np.array([self._integral(draw) for draw in progress(draws, "Scoring sites")]),
+            )
 
     def _prepare(self) -> None:
         likelihood, components = self._bound.likelihood, self._bound.components

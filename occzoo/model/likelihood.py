@@ -15,6 +15,7 @@ from occzoo.model.structure import Component
 from occzoo.observations.visits import Visits
 from occzoo.predictors.processes import Key, Predictor
 from occzoo.predictors.terms import Columns
+from occzoo.progress import progress
 from occzoo.runtime.kernels import Kernel, Matrix, unpack
 from occzoo.runtime.program import Program, Scratch, Step
 
@@ -193,7 +194,7 @@ class Likelihood:
     def by_site(self, working: np.ndarray) -> Iterator[tuple[slice, np.ndarray]]:
         """The draw-by-site log-likelihood, a block of sites at a time."""
         surveyed = self.layout.surveyed_sites()
-        for block in self.blocks:
+        for block in progress(self.blocks, "Scoring sites"):
             sites = block[0].sites
             total = np.zeros((len(working), sites.stop - sites.start))
             for part in block:

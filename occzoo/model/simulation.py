@@ -18,6 +18,7 @@ from occzoo.observations.base import Records
 from occzoo.observations.visits import Visits
 from occzoo.predictors.defaults import RATIO_PRIOR
 from occzoo.predictors.processes import Key
+from occzoo.progress import progress
 from occzoo.survey import Survey
 
 if TYPE_CHECKING:
@@ -132,7 +133,7 @@ def replicate(bound: BoundModel, working: np.ndarray, rng: np.random.Generator) 
         Simulator(bound),
         max(1, _CELLS_AT_ONCE // (len(bound.survey.y) * len(bound.predictors))),
     )
-    for first in range(0, len(working), at_once):
+    for first in progress(range(0, len(working), at_once), "Simulating surveys"):
         draws = working[first : first + at_once]
         eta = {
             key: bound.evaluator.at_fitted_rows(predictor, draws)

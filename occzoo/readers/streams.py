@@ -99,18 +99,18 @@ class Lookup:
         return self.values[codes.to_numpy()]
 
 
-def _frames(opened: OpenTable, columns: list[str], progressbar: bool) -> Iterator[pd.DataFrame]:
+def _frames(opened: OpenTable, columns: list[str]) -> Iterator[pd.DataFrame]:
     if (file := opened.file) is None:
         yield opened.read(columns).frame.apply(cells.as_text).fillna("").astype("str")
         return
     batches = file.batches(list(map(file.header.names.index, columns)))
     with suppress(NoRows):
-        yield from progress(batches, f"Reading {opened.table.name}", progressbar, file.expected_batches)
+        yield from progress(batches, f"Reading {opened.table.name}", file.expected_batches)
 
 
-def stream(opened: OpenTable, headings: Mapping[str, str], progressbar: bool = False) -> Iterator[Batch]:
+def stream(opened: OpenTable, headings: Mapping[str, str]) -> Iterator[Batch]:
     """The rows in which any of these columns holds anything."""
-    for frame in _frames(opened, list(headings.values()), progressbar):
+    for frame in _frames(opened, list(headings.values())):
         columns = (pa.chunked_array(pa.array(column)).cast(pa.large_string()) for _, column in frame.items())
         batch = Batch(
             opened.table, headings, frame.index.to_numpy(), dict(zip(headings, columns, strict=True))

@@ -23,7 +23,6 @@ def answer(
     at: Mapping[str, Any],
     draws: bool,
     level: float,
-    progressbar: bool = False,
 ) -> Any:
     posterior.require_covariates(at)
     if several := [name for name, value in at.items() if np.ndim(value)]:
@@ -36,7 +35,7 @@ def answer(
     outside = (
         np.empty(0) if newdata is None else rows.outside(posterior.covariates(predictions.quantity.source))
     )
-    return predictions.answer(rows, outside, draws, level, progressbar)
+    return predictions.answer(rows, outside, draws, level)
 
 
 def typical_answer(

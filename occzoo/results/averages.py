@@ -111,12 +111,10 @@ class Averaging:
     def _sums(self, rows: Rows) -> _Sums:
         return _Sums(rows, self.by, self.weights, self.quantity, len(self.posterior.pooled))
 
-    def over(self, newdata: NewData, at: Mapping[str, Any], progressbar: bool = False) -> Answer:
-        return self.over_each([(newdata, at)], progressbar)[0]
+    def over(self, newdata: NewData, at: Mapping[str, Any]) -> Answer:
+        return self.over_each([(newdata, at)])[0]
 
-    def over_each(
-        self, scenarios: Sequence[tuple[NewData, Mapping[str, Any]]], progressbar: bool
-    ) -> list[Answer]:
+    def over_each(self, scenarios: Sequence[tuple[NewData, Mapping[str, Any]]]) -> list[Answer]:
         """All over the same rows: those that lack a value in no scenario."""
         own = self.posterior
         own.require_covariates(name for _, at in scenarios for name in at)
@@ -142,7 +140,7 @@ class Averaging:
         wanted = is_table | np.any([rows.usable for rows in each], axis=0)
         if lacking := (wanted & ~usable).sum():
             warn(f"{lacking:,} of {len(usable):,} rows lack a value, and are left out of the average.")
-        return [self._mean(predictions, replace(rows, usable=usable), progressbar) for rows in each]
+        return [self._mean(predictions, replace(rows, usable=usable)) for rows in each]
 
     def _rows(self, predictions: Predictions, newdata: NewData, at: Mapping[str, Any]) -> Rows:
         own, rows = self.posterior, predictions.rows(newdata, at, self._further)
@@ -152,7 +150,7 @@ class Averaging:
             rows.outside(own.covariates(self.quantity.source))
         return rows
 
-    def _mean(self, predictions: Predictions, rows: Rows, progressbar: bool) -> Answer:
+    def _mean(self, predictions: Predictions, rows: Rows) -> Answer:
         quantity = self.quantity
         sums = self._sums(rows)
         distinct, same = _as_separate_sites(rows.with_values({}, predictions.covariates())).distinct()
@@ -163,7 +161,7 @@ class Averaging:
                 {owner: frame.iloc[chunk] for owner, frame in distinct.frames.items()}, Unseen()
             )
 
-        for chunk, (values, weights) in predictions.over_chunks(weighed, distinct, progressbar):
+        for chunk, (values, weights) in predictions.over_chunks(weighed, distinct):
             sums.add(chunk, values, weights[..., 0] if quantity.condition else None)
         answer = sums.answer()
         return replace(answer, notes=answer.notes | predictions.effort() | first_season_note(quantity))

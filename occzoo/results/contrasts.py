@@ -40,8 +40,8 @@ def scenarios(change: Any, newdata: NewData, at: Mapping[str, Any], kind: str) -
     )
 
 
-def of_averages(averaging: Averaging, pair: Sequence[Scenario], kind: str, progressbar: bool) -> Answer:
-    before, after = averaging.over_each(pair, progressbar)
+def of_averages(averaging: Averaging, pair: Sequence[Scenario], kind: str) -> Answer:
+    before, after = averaging.over_each(pair)
     if (before.values == after.values).all() and pair[0][0] is pair[1][0]:
         raise InputError(
             f"The change leaves {averaging.name} as it was. Give two different values of a covariate in its formula."
@@ -60,11 +60,10 @@ class Changes(Predictions):
         fitted: Mapping[str, Covariate],
         draws: bool,
         level: float,
-        progressbar: bool,
     ) -> Any:
         def at_rows(*newdata: NewData) -> Any:
             rows = self._paired([(each, at) for each, (_, at) in zip(newdata, pair, strict=True)], kind)
-            return self.answer(rows, rows.outside(fitted), draws, level, progressbar and not rows.is_tile)
+            return self.answer(rows, rows.outside(fitted), draws, level)
 
         both = [opened(newdata) for newdata, _ in pair]
         alike = all(isinstance(each, xr.Dataset) for each in both) and both[0].sizes == both[1].sizes

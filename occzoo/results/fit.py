@@ -16,6 +16,7 @@ from occzoo.model.base import Model
 from occzoo.model.binding import BoundModel
 from occzoo.model.estimable import require_estimable, require_records
 from occzoo.model.simulation import simulate_survey
+from occzoo.progress import showing
 from occzoo.results.answers import By, as_list
 from occzoo.results.asking import answer, typical_answer
 from occzoo.results.averages import Averaging
@@ -131,7 +132,8 @@ class Fit(OverSeasons, Criticism, Figures):
             result = typical_answer(own, found, newdata, at or {}, draws, level)
         else:
             predictions = Predictions(own.bound, own.draws.values, found, terms, groups, seed)
-            result = answer(own, predictions, newdata, at or {}, draws, level, progressbar)
+            with showing(progressbar):
+                result = answer(own, predictions, newdata, at or {}, draws, level)
         return result.rename(quantity) if draws else result
 
     def average(
@@ -160,7 +162,8 @@ class Fit(OverSeasons, Criticism, Figures):
             raise InputError(
                 "given_data=True is for the fitted sites as they were. Leave out newdata and at=."
             )
-        result = averaging.given_data() if given_data else averaging.over(newdata, at or {}, progressbar)
+        with showing(progressbar):
+            result = averaging.given_data() if given_data else averaging.over(newdata, at or {})
         return result.draws(len(self._posterior.draws.values), quantity) if draws else result.table(level)
 
     def contrast(
@@ -188,11 +191,13 @@ class Fit(OverSeasons, Criticism, Figures):
         own, pair = self._posterior, scenarios(change, newdata, at or {}, kind)
         averaging = self._averaging(quantity, species, given, source, by, weights, groups)
         if isinstance(change, Mapping) or by is not None or weights:
-            result = of_averages(averaging, pair, kind, progressbar)
+            with showing(progressbar):
+                result = of_averages(averaging, pair, kind)
             return result.draws(len(own.draws.values), quantity) if draws else result.table(level)
         own.require_covariates(at or {})
         changes = Changes(own.bound, own.draws.values, averaging.quantity, groups=groups)
-        return changes.between(pair, kind, own.covariates(changes.quantity.source), draws, level, progressbar)
+        with showing(progressbar):
+            return changes.between(pair, kind, own.covariates(changes.quantity.source), draws, level)
 
     def _averaging(
         self,
@@ -373,6 +378,6 @@ def warned(fit: Fit) -> Fit:
     return fit
 
 
-def fit_model(bound: BoundModel, settings: Settings, progressbar: bool) -> Fit:
+def fit_model(bound: BoundModel, settings: Settings) -> Fit:
     require_estimable(bound)
-    return warned(Fit(Posterior(bound, sample(bound, settings, progressbar))))
+    return warned(Fit(Posterior(bound, sample(bound, settings))))

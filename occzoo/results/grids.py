@@ -10,6 +10,7 @@ import pandas as pd
 import xarray as xr
 
 from occzoo.errors import InputError
+from occzoo.progress import showing
 
 MOST_CELLS = 50_000_000  # in memory at once
 
@@ -59,7 +60,8 @@ def by_tiles(predict: Callable[..., xr.Dataset], grids: Sequence[xr.Dataset]) ->
         tiles = tuple(each.copy() for each in tiles)
         for each in tiles:
             each.encoding = {"tile": True}
-        return predict(*tiles)
+        with showing(False):
+            return predict(*tiles)
 
     sizes = next(grid for grid in grids if is_tiled(grid)).unify_chunks().chunksizes
     grids = [grid.chunk({dim: sizes.get(dim, -1) for dim in grid.dims}) for grid in grids]

@@ -8,10 +8,13 @@ from occzoo.errors import InputError
 from occzoo.model.binding import BoundModel
 from occzoo.model.layout import level_ids
 from occzoo.model.structure import Component
+from occzoo.progress import progress
 from occzoo.results.paths import chances_and_states, presence_chances
 from occzoo.results.prediction import MOST_DRAWN_VALUES
 from occzoo.results.rows import site_dimensions
 from occzoo.results.summaries import STATISTICS, describe, probabilities
+
+_BY_SITE = "Working out each site"
 
 
 def _with_statistics(ids: pd.DataFrame, statistics: np.ndarray) -> pd.DataFrame:
@@ -23,7 +26,7 @@ def presence_table(bound: BoundModel, working: np.ndarray, level: float) -> pd.D
     statistics = np.empty(
         (bound.layout.n_sites, len(ids) // bound.layout.n_sites, len(species), len(STATISTICS))
     )
-    for part in bound.likelihood.parts:
+    for part in progress(bound.likelihood.parts, _BY_SITE):
         at = [species.index(name) for name in part.component.species]
         statistics[part.sites][:, :, at] = describe(presence_chances(bound, part, working), level)
     return _with_statistics(
@@ -34,7 +37,7 @@ def presence_table(bound: BoundModel, working: np.ndarray, level: float) -> pd.D
 def richness_table(bound: BoundModel, working: np.ndarray, values: np.ndarray, level: float) -> pd.DataFrame:
     """The mean is exact. The spread comes from drawing the species anew for each draw."""
     statistics = []
-    for block in bound.likelihood.blocks:
+    for block in progress(bound.likelihood.blocks, _BY_SITE):
         both = (np.minimum(chances_and_states(bound, part, working, values), 1) for part in block)
         expected, drawn = np.asarray(sum(each.sum(axis=4) for each in both))
         statistics.append(describe(drawn, level))
@@ -54,7 +57,7 @@ def state_draws(bound: BoundModel, working: np.ndarray, values: np.ndarray, kind
             "survey=fit.survey.select(sites=...) for some of the sites."
         )
     drawn = np.zeros(shape, np.float32)
-    for part in bound.likelihood.parts:
+    for part in progress(bound.likelihood.parts, _BY_SITE):
         _, own = chances_and_states(bound, part, working, values.reshape(len(working), -1))
         own = own if kind == "abundance" else np.minimum(own, 1)
         if species:
@@ -71,7 +74,7 @@ def state_draws(bound: BoundModel, working: np.ndarray, values: np.ndarray, kind
 def _by_state(bound: BoundModel, working: np.ndarray, component: Component) -> np.ndarray:
     """P(state | records): unit by state."""
     tables = []
-    for part in (part for part in bound.likelihood.parts if part.component is component):
+    for part in progress([part for part in bound.likelihood.parts if part.component is component], _BY_SITE):
         total = sum(bound.likelihood.replay(part, working, part.table), np.zeros(part.table.shape))
         tables.append(total.reshape(len(total), bound.layout.n_slots, -1).T.reshape(-1, len(total)))
     known = bound.evaluator.evaluable_units(component, finest=True).reshape(-1, 1)

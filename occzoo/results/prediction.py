@@ -169,21 +169,15 @@ class Predictions:
         having = (frame for frame in frames.values() if set(term.inputs()[term.name]) <= set(frame))
         return self.groups[term.name] == "new" or not all(term.knows(frame).all() for frame in having)
 
-    def over_chunks[T](
-        self, work: Callable[[np.ndarray], T], rows: Rows, progressbar: bool
-    ) -> Iterator[tuple[np.ndarray, T]]:
+    def over_chunks[T](self, work: Callable[[np.ndarray], T], rows: Rows) -> Iterator[tuple[np.ndarray, T]]:
         """The numbers of a few usable rows at a time, with what `work` makes of them."""
         usable, size = np.flatnonzero(rows.usable), self.chunk_size(len(self._values))
         chunks = [usable[first : first + size] for first in range(0, len(usable), size)]
-        results = progress(
-            in_threads(work, chunks), "Predicting", progressbar and len(chunks) > 1, len(chunks)
-        )
+        results = progress(in_threads(work, chunks), "Predicting", len(chunks))
         return zip(chunks, results, strict=True)
 
-    def chunks[T](
-        self, rows: Rows, reduced: Callable[[np.ndarray], T], progressbar: bool = False
-    ) -> Iterator[tuple[np.ndarray, T]]:
-        return self.over_chunks(lambda chunk: reduced(self.at(rows, chunk)), rows, progressbar)
+    def chunks[T](self, rows: Rows, reduced: Callable[[np.ndarray], T]) -> Iterator[tuple[np.ndarray, T]]:
+        return self.over_chunks(lambda chunk: reduced(self.at(rows, chunk)), rows)
 
     def thinned(self, level: float) -> Self:
         other, parameters = copy(self), self.bound.parameters
@@ -191,18 +185,16 @@ class Predictions:
         other._values = self._values[for_a_map(parameters.to_working(self._values)[:, np.r_[*own]], level)]
         return other
 
-    def answer(
-        self, rows: Rows, outside: np.ndarray, draws: bool, level: float, progressbar: bool = False
-    ) -> Any:
+    def answer(self, rows: Rows, outside: np.ndarray, draws: bool, level: float) -> Any:
         """Every draw, or else a table or a grid of their statistics."""
         if draws:
             return self.draws(rows)
-        statistics = self.statistics(rows, level, progressbar)
+        statistics = self.statistics(rows, level)
         return (
             self.as_table(rows, statistics) if rows.grid is None else self.as_grid(rows, statistics, outside)
         )
 
-    def statistics(self, rows: Rows, level: float, progressbar: bool) -> np.ndarray:
+    def statistics(self, rows: Rows, level: float) -> np.ndarray:
         """Row by output by statistic. Rows with the same covariates are worked out once."""
         statistics = np.full(
             (len(rows.usable), self.quantity.n_outputs, len(statistic_names(self.no_change))), np.nan
@@ -212,9 +204,7 @@ class Predictions:
         summarise = partial(
             describe, level=level, no_change=self.no_change, dtype=np.float32 if is_map else np.float64
         )
-        for chunk, found in (self.thinned(level) if is_map else self).chunks(
-            distinct, summarise, progressbar
-        ):
+        for chunk, found in (self.thinned(level) if is_map else self).chunks(distinct, summarise):
             statistics[chunk] = found
         return statistics[same]
 

@@ -110,9 +110,7 @@ class Typical(Predictions):
             stated.drop(columns=list(self.bound.survey.traits), errors="ignore"),
         )
 
-    def chunks[T](
-        self, rows: Rows, reduced: Callable[[np.ndarray], T], progressbar: bool = False
-    ) -> Iterator[tuple[np.ndarray, T]]:
+    def chunks[T](self, rows: Rows, reduced: Callable[[np.ndarray], T]) -> Iterator[tuple[np.ndarray, T]]:
         left = np.flatnonzero(rows.usable)
         for draws in self._profile(rows).chunks() if len(left) else ():
             chunk, left = np.split(left, [draws.shape[1]])

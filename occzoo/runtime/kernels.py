@@ -45,6 +45,10 @@ class Kernel:
         return self._compiled
 
     @property
+    def is_ready(self) -> bool:
+        return self._compiled is not None
+
+    @property
     def address(self) -> int:
         return int(self.compiled.address)
 

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from occzoo.progress import progress
 from occzoo.runtime.kernels import IndexMatrix, Kernel, Matrix, Vector, array_type, call, unpack
 
 
@@ -124,6 +125,9 @@ class Program:
             self._arrays[scratch] = arena[offset : offset + prod(scratch.shape)].reshape(scratch.shape)
 
     def _calls(self, steps: Sequence[Step]) -> np.ndarray:
+        waiting = {callee for callee, _ in steps if isinstance(callee, Kernel) and not callee.is_ready}
+        for kernel in progress(waiting, "Compiling, for the first time only"):
+            _ = kernel.address
         calls = [
             [self._pointer(callee, values), 0]
             if isinstance(callee, Callback)

@@ -82,7 +82,7 @@ assert "pytensor" not in sys.modules
 def test_a_default_run_that_falls_short_gets_more(memory, options, runs, monkeypatch):
     made = []
 
-    def wandering(target, settings, progressbar):
+    def wandering(target, settings):
         noise = np.random.default_rng(len(made)).normal(size=(4, 1000, len(target.roles)))
         made.append(np.exp(lfilter([0.1], [1, -memory], noise, axis=1)))
         return target, Draws(made[-1], {"diverging": np.zeros((4, 1000), bool)}, settings), noise[0]

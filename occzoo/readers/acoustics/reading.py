@@ -11,6 +11,7 @@ import pandas as pd
 from scipy.special import logit
 
 from occzoo.errors import InputError, listing, suggestion, warn
+from occzoo.progress import showing
 from occzoo.readers.acoustics.matching import match_paths
 from occzoo.readers.acoustics.recordings import Recordings, read_recordings
 from occzoo.readers.acoustics.results import Results, read_results
@@ -64,8 +65,9 @@ def read_acoustic_data(
     length = None if occasion is None else seconds_in(occasion, "occasion")
     if min_confidence is not None and not (isinstance(min_confidence, Real) and 0 <= min_confidence <= 1):
         raise InputError(f"min_confidence= takes a number from 0 to 1, not {min_confidence!r:.60}.")
-    made = read_recordings(recordings, site, dayfirst, decimal, encoding, progressbar)
-    heard = read_results(results, encoding, progressbar)
+    with showing(progressbar):
+        made = read_recordings(recordings, site, dayfirst, decimal, encoding)
+        heard = read_results(results, encoding)
     rows = heard.rows
     names, column, is_sound = _species(heard, wanted)
     floor, confidence = _floor(heard, is_sound, min_confidence, scores), rows["confidence"].to_numpy()

@@ -50,14 +50,13 @@ def read_recordings(
     dayfirst: bool | None,
     decimal: str | None,
     encoding: str | None,
-    progressbar: bool,
 ) -> Recordings:
     if isinstance(source, str | os.PathLike) and (folder := Path(source).expanduser()).is_dir():
         if site is not None and (type(site) is not int or site < 1):
             raise InputError(
                 f"For a folder of audio, site= is the level of the sites' folders, from 1, not {site!r}."
             )
-        return _from_folder(folder, site, progressbar)
+        return _from_folder(folder, site)
     if not isinstance(site, str | None):
         raise InputError(f"For a table of recordings, site= is the name of a column, not {site!r:.60}.")
     spellings = _HEADINGS | ({"site": [site]} if site else {})
@@ -120,7 +119,7 @@ def _starts_in_names(files: pd.Series) -> np.ndarray:
     return times.read_stamps(written, str).clock[True]
 
 
-def _from_folder(folder: Path, level: int | None, progressbar: bool) -> Recordings:
+def _from_folder(folder: Path, level: int | None) -> Recordings:
     import soundfile  # It loads a C library, which tables of recordings do not need.
 
     found = (path.relative_to(folder) for path in folder.rglob("*") if AUDIO.search(path.name))
@@ -129,7 +128,7 @@ def _from_folder(folder: Path, level: int | None, progressbar: bool) -> Recordin
         raise InputError(f"{folder} holds no audio files. Name their folder, or a table of the recordings.")
     by_prefix = level is None and all(len(path.parts) == 1 for path in paths)
     sites, seconds = [], np.zeros(len(paths))
-    for at, path in enumerate(progress(paths, "Measuring the recordings", progressbar)):
+    for at, path in enumerate(progress(paths, "Measuring the recordings")):
         if by_prefix and (stamp := re.search(_STAMP, path.name)):
             sites.append(path.name[: stamp.start()].strip("-_ "))
         else:

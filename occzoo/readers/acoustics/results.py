@@ -100,11 +100,11 @@ def _rows(batch: Batch, own: str) -> pd.DataFrame:
     )
 
 
-def read_results(source: Source, encoding: str | None, progressbar: bool) -> Results:
+def read_results(source: Source, encoding: str | None) -> Results:
     folder = _folder(source)
     sources = sorted(_tables_in(folder)) if folder else [source]
     parts, passed_over, analysed = list[pd.DataFrame](), list[str](), list[str]()
-    for each in progress(sources, "Reading BirdNET's tables", progressbar and bool(folder)):
+    for each in progress(sources, "Reading BirdNET's tables"):
         path = Path(each if isinstance(each, str | os.PathLike) else "")
         named = _OF_ONE_RECORDING.fullmatch(path.name)
         # Within a folder of results, the folders may be all that tells two sites' recordings apart.
@@ -117,7 +117,7 @@ def read_results(source: Source, encoding: str | None, progressbar: bool) -> Res
             passed_over.append("/".join([*within, path.name]))
             continue
         analysed.append(own := "/".join([*within, named[1] if named else ""]))
-        parts += [_rows(batch, own) for batch in stream(opened, headings, progressbar and not folder)]
+        parts += [_rows(batch, own) for batch in stream(opened, headings)]
     if folder and not analysed:
         others = f" It has only {listing(passed_over)}." * bool(passed_over)
         raise InputError(f"{folder} holds none of BirdNET's CSV or Raven tables.{others}")

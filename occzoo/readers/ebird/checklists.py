@@ -134,9 +134,7 @@ def _tests(
         yield f"over max_{role}={most:g}", values[role] <= np.float32(most)
 
 
-def read_checklists(
-    opened: OpenTable, filters: Filters, dayfirst: bool | None, progressbar: bool
-) -> Checklists:
+def read_checklists(opened: OpenTable, filters: Filters, dayfirst: bool | None) -> Checklists:
     headings = columns_of(opened, _NEEDED, ("time", "protocol", "observer", *EFFORTS))
     keywords = {role: f"max_{role}" for role in filters.limits} | (
         {"protocol": "protocols"} if filters.protocols else {}
@@ -150,7 +148,7 @@ def read_checklists(
     tested = [role for role in ("complete", "day", "protocol", *EFFORTS) if role in headings]
     reader, left_out, ids = _Cells(dayfirst), Counter[str](), [np.zeros(0, dtype="int32")]
     parts = defaultdict[str, list[np.ndarray]](list)
-    for batch in stream(opened, headings, progressbar):
+    for batch in stream(opened, headings):
         if len(ids) == 1:
             reader.decimal = batch.decimal_mark("latitude")
         values = {role: reader.read(batch, role) for role in tested} | {

@@ -50,7 +50,7 @@ def _counts(new: Batch) -> np.ndarray:
 
 
 def read_observations(
-    opened: OpenTable, checklists: Checklists, wanted: list[str], counts: bool, progressbar: bool
+    opened: OpenTable, checklists: Checklists, wanted: list[str], counts: bool
 ) -> Observations:
     name = opened.table.name
     headings = columns_of(opened, ("checklist", "name", "category", "count"), ["subspecies"] * counts)
@@ -72,7 +72,7 @@ def read_observations(
     taxon, is_species = Lookup("name", code), Lookup("category", counts_for_a_species)
     count, kept = Lookup("count", _counts), checklists.columns["checklist"]
     listed, parts, total = np.zeros(len(kept) + 1, dtype=bool), [], 0
-    for batch in stream(opened, headings, progressbar):
+    for batch in stream(opened, headings):
         total += len(batch)
         ids, codes = serials(batch, "checklist"), taxon(batch)
         listed[positions(kept, np.sort(ids))] = True  # sorted, the searches stay in the cache

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from occzoo.errors import InputError
+from occzoo.progress import showing
 from occzoo.readers import dated_visits
 from occzoo.readers.cameras.options import Season, read_seasons
 from occzoo.readers.ebird import files, sites
@@ -65,8 +66,9 @@ def read_ebird(
     check_whole(seed, "seed", 0)
     observed, sampled = _open(observations, checklists, encoding)
 
-    lists = read_checklists(sampled, filters, dayfirst, progressbar)
-    seen = read_observations(observed, lists, wanted, counts, progressbar)
+    with showing(progressbar):
+        lists = read_checklists(sampled, filters, dayfirst)
+        seen = read_observations(observed, lists, wanted, counts)
     doubts, originals = doubts_on_coverage(seen, lists), merge_copies(lists)
     places, columns = sites.place(lists, site_km, crs), lists.columns
     if seasons is None:
