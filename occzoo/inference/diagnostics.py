@@ -6,6 +6,7 @@ import pandas as pd
 from occzoo.errors import listing
 from occzoo.inference.convergence import convergence, split_r_hat
 from occzoo.inference.draws import Draws
+from occzoo.inference.laplace import MOST_PARAMETERS
 from occzoo.predictors.parameters import Parameters
 
 MOST_R_HAT = 1.01
@@ -75,12 +76,14 @@ def failed_approximation(draws: Draws) -> list[str]:
     if draws.settings.method == "laplace" or "laplace_k" not in draws.statistics:
         return []
     k = float(draws.statistics["laplace_k"].flat[0])
-    cause = f"its correction's Pareto k was {k:.2f}" + ", and its weights were too uneven" * (k <= 0.7)
-    cause = (
-        cause
-        if np.isfinite(k)
-        else "the posterior has no single mode that it can build on, or too many parameters"
-    )
+    if draws.values.shape[2] > MOST_PARAMETERS:
+        cause = f"the model has over {MOST_PARAMETERS} parameters"
+    elif not np.isfinite(k):
+        cause = "the posterior has no single mode that it can build on"
+    elif k > 0.7:
+        cause = f"its correction's Pareto k was {k:.2f}"
+    else:
+        cause = "the posterior has too long a tail, or is otherwise too far from a normal"
     return [f"The Laplace approximation failed: {cause}. These draws are from NUTS instead."]
 
 
@@ -104,7 +107,8 @@ def sampling_problems(draws: Draws, summary: pd.DataFrame, parameters: Parameter
             _worst_effects(draws, parameters).assign(most=MOST_EFFECT_R_HAT, least=LEAST_EFFECT_ESS),
         ]
     )
-    if len(unmixed := table[~(table["r_hat"] <= table["most"])].sort_values("r_hat", ascending=False)):
+    unmixed = table[~(table["r_hat"] <= table["most"])].sort_values("r_hat", ascending=False)
+    if len(unmixed) and settings.method == "nuts":
         r_hat, most = unmixed.iloc[0][["r_hat", "most"]]
         problems.append(
             f"The chains disagree: R-hat is up to {r_hat:.3f} (it should be under {most}) for "

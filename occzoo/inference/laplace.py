@@ -14,8 +14,9 @@ from occzoo.inference import modes, nuts
 from occzoo.inference.density import log_posterior, log_posteriors
 from occzoo.inference.draws import Draws
 from occzoo.inference.pareto import highest_good_k, smoothed, tail_length
-from occzoo.inference.peaks import Normal, find_peaks
+from occzoo.inference.peaks import Density, Normal, find_peaks
 from occzoo.inference.settings import Settings
+from occzoo.inference.tails import least_drop
 from occzoo.model.binding import BoundModel
 from occzoo.model.coefficients import Coefficients
 from occzoo.seeds import generator
@@ -23,6 +24,7 @@ from occzoo.seeds import generator
 MOST_PARAMETERS = 300
 _BATCH, _LEAST_ESS, _MOST_MOVES, _FEWEST_STARTS = 1000, 1000, 3, 3
 _EVEN, _LEAST_EFFICIENCY = 0.65, 0.1  # effective draws for each that is proposed
+_LEAST_DROP = 4.5  # under 4, intervals came out a fifth too narrow; from there on, as wide as NUTS's
 
 
 @dataclass(frozen=True)
@@ -52,14 +54,18 @@ class _Weighed:
     def ess(self) -> float:
         return float(1 / (self.weights @ self.weights))
 
+    @property
+    def moments(self) -> tuple[np.ndarray, np.ndarray]:
+        mean = self.weights @ self.positions
+        return mean, (self.positions - mean).T * self.weights @ (self.positions - mean)
+
     def lacking(self, ess: float) -> float:
         """About how many more proposals it takes. Unless the weights are bounded, the largest may be yet to come."""
         return max(len(self.weights) * ess / self.ess, 2 * ess * (self.pareto_k >= 0)) - len(self.weights)
 
     def moved(self, normal: Normal) -> Normal:
         """Less far where the effective draws are few."""
-        trust, mean = self.ess / (self.ess + 2 * len(normal.mean)), self.weights @ self.positions
-        covariance = (self.positions - mean).T * self.weights @ (self.positions - mean)
+        trust, (mean, covariance) = self.ess / (self.ess + 2 * len(normal.mean)), self.moments
         covariance = trust * covariance + (1 - trust) * normal.root @ normal.root.T
         return Normal(trust * mean + (1 - trust) * normal.mean, np.linalg.cholesky(covariance))
 
@@ -75,8 +81,10 @@ def approximate(bound: BoundModel, settings: Settings) -> Draws | Failure:
     n_effects, shape = bound.parameters.is_effect.sum(), (settings.chains, settings.draws)
     # Effects that the data pin down are nearest to a normal in their own units. Others have no mode to use.
     coefficients = bound.likelihood.coefficients.centred(np.ones(n_effects), np.zeros(n_effects))
-    if not (normal := _around_the_mode(bound, coefficients, settings)):
+    density = log_posterior(bound, coefficients, threads_each=settings.threads * settings.threads_each)
+    if not (normal := _around_the_mode(density, bound, coefficients, settings)):
         return Failure()
+    top = normal.mean
     rng, wanted = generator(settings.seed, "laplace"), max(np.prod(shape) / 2, _LEAST_ESS)
 
     def weighed(normal: Normal, n: int = _BATCH) -> _Weighed:
@@ -93,16 +101,18 @@ def approximate(bound: BoundModel, settings: Settings) -> Draws | Failure:
             found = weighed(normal := found.moved(normal))
     while found.ess >= _LEAST_EFFICIENCY * len(found.weights) and (lacking := found.lacking(wanted)) > 0:
         found += weighed(normal, int(min(lacking + _BATCH / 10, _BATCH)))
-    if not (found.pareto_k <= highest_good_k(len(found.weights)) and found.ess >= wanted):
+    is_even = found.pareto_k <= highest_good_k(len(found.weights)) and found.ess >= wanted
+    if not (is_even and least_drop(density, top, *found.moments) > _LEAST_DROP):
         return Failure(found.pareto_k)
     working = coefficients.unfold(found.resampled(int(np.prod(shape)), rng), sampled=True)
     statistics = {"diverging": np.zeros(shape, bool), "laplace_k": np.full(shape, found.pareto_k)}
     return Draws(bound.parameters.to_user(working).reshape(*shape, -1), statistics, settings)
 
 
-def _around_the_mode(bound: BoundModel, coefficients: Coefficients, settings: Settings) -> Normal | None:
+def _around_the_mode(
+    density: Density, bound: BoundModel, coefficients: Coefficients, settings: Settings
+) -> Normal | None:
     """None if another peak matters too."""
-    density = log_posterior(bound, coefficients, threads_each=settings.threads * settings.threads_each)
     start, held = nuts.scattered(bound, coefficients), modes.held(bound.parameters.roles)
     peaks = modes.scout(density, start, settings.seed, max(bound.n_scouts, _FEWEST_STARTS), held)
     if held.any():

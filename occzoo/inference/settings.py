@@ -67,12 +67,16 @@ class Settings:
         options = {name: value for name, value in options.items() if value is not None}
         for name, value in options.items():
             if name not in known:
-                raise InputError(f"{name!r} is not a sampling option. {suggestion(name, known)}")
+                raise InputError(
+                    f"{name!r} is not a sampling option. {suggestion(name, [*known, 'progressbar'])}"
+                )
             if name in _RANGES:
                 low, high = _RANGES[name]
                 if not isinstance(value, Integral) or not low <= int(value) <= high:
                     raise InputError(f"{name} must be a whole number from {low} to {high:,}, not {value!r}.")
                 options[name] = int(value)
+        if options.get("min_treedepth", 0) > (deepest := options.get("max_treedepth", cls.max_treedepth)):
+            raise InputError(f"min_treedepth cannot be above max_treedepth, which is {deepest}.")
         accept = options.get("target_accept", 0.8)
         if not isinstance(accept, Real) or not 0 < float(accept) < 1:
             raise InputError(f"target_accept must lie between 0 and 1, not {accept!r}.")

@@ -23,18 +23,27 @@ def fit():
 
 
 def test_a_skewed_posterior_is_that_of_a_grid_and_not_of_the_normal():
-    y = detections(np.random.default_rng(3), np.full(60, 0.06), 0.8, 3)
+    y = detections(np.random.default_rng(3), np.full(60, 0.06), 0.8, 5)
     psi, p = np.meshgrid(*[np.linspace(-8, 14, 881)] * 2, indexing="ij")
     logs = sum(log_expit(each) + log_expit(-each) for each in (psi, p))
     for seen, count in enumerate(np.bincount(y.sum(axis=1).astype(int))):
         logs += count * np.log(
-            expit(psi) * expit(p) ** seen * expit(-p) ** (3 - seen) + expit(-psi) * (seen == 0)
+            expit(psi) * expit(p) ** seen * expit(-p) ** (5 - seen) + expit(-psi) * (seen == 0)
         )
     expected = np.interp([0.05, 0.5, 0.95], softmax(logs).sum(axis=1).cumsum(), psi[:, 0])
     fit = oz.Occupancy().fit(survey_of(y), method="laplace", draws=5000, **QUIETLY)
     found = fit.summary(level=0.9).iloc[0]
-    assert fit.algorithm == "laplace" and expected[2] - expected[1] > 1.3 * (expected[1] - expected[0])
+    assert fit.algorithm == "laplace" and expected[1] - expected[0] > 1.3 * (expected[2] - expected[1])
     assert found[["lower", "median", "upper"]].tolist() == pytest.approx(expected, abs=0.1 * found["sd"])
+
+
+@pytest.mark.parametrize("seed", [1, 7])
+def test_a_ridge_that_the_proposals_miss_is_left_to_nuts(seed):
+    """By quadrature the sd is 1.02. These seeds' weights look sound, and give 0.8."""
+    survey = survey_of(np.repeat([[0.0, 0], [1, 0], [1, 1]], [169, 28, 3], axis=0))
+    with pytest.warns(oz.OcczooWarning, match="too long a tail"):
+        fit = oz.Occupancy().fit(survey, method="laplace", seed=seed, progressbar=False)
+    assert fit.algorithm == "nuts" and fit.summary()["sd"].iloc[0] == pytest.approx(1.02, rel=0.12)
 
 
 def test_it_agrees_with_nuts_and_says_what_it_is(fit, tmp_path):

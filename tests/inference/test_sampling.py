@@ -54,7 +54,8 @@ def test_an_interrupted_run_gives_no_fit(request):
 
 
 @pytest.mark.parametrize(
-    "options", [{"draws": 0}, {"chains": 1.5}, {"target_accept": 1}, {"thin": 2}, {"seed": -1}]
+    "options",
+    [{"draws": 0}, {"chains": 1.5}, {"target_accept": 1}, {"thin": 2}, {"seed": -1}, {"min_treedepth": 11}],
 )
 def test_bad_settings_are_named(options):
     with pytest.raises(oz.InputError, match=next(iter(options))):
