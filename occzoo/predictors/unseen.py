@@ -12,7 +12,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from occzoo.seeds import generator
 
-_STREAMS = 2**18
+_STREAMS, _ENOUGH_TO_STANDARDISE = 2**18, 200
 
 
 @lru_cache(maxsize=4)
@@ -37,7 +37,13 @@ class Unseen:
         """Standard normal, draw by thing. Things are the rows of a table of numbers or text."""
         own = zlib.crc32(repr(self.owner).encode())
         hashes = pd.util.hash_pandas_object(pd.DataFrame(things).assign(owner=own), index=False).to_numpy()
-        return _streams(self.seed, n_draws)[pd.util.hash_array(hashes) % _STREAMS].T
+        drawn = _streams(self.seed, n_draws)[pd.util.hash_array(hashes) % _STREAMS].T
+        if (
+            n_draws >= _ENOUGH_TO_STANDARDISE
+        ):  # or a map's few draws would shift every cell of a new group alike
+            drawn -= drawn.mean(axis=0)
+            drawn /= np.sqrt(np.vecdot(drawn.T, drawn.T) / n_draws)
+        return drawn
 
     def shared(self, question: Hashable, answer: Callable[[], np.ndarray]) -> np.ndarray:
         """Worked out once, for all the species that ask in turn."""

@@ -65,8 +65,13 @@ def read_raster(
             raise InputError(
                 f"The layers {listing([next(iter(layers)), name])} are not on one grid. Resample one."
             )
-    grid: Any = xr.Dataset(layers).rio.write_coordinate_system()
-    return grid.rename(x=x, y=y)
+    if clashes := sorted({x, y} & set(layers)):
+        raise InputError(
+            f"{clashes[0]!r} names both a layer and a coordinate. Give the coordinates other names, with x= and y=."
+        )
+    return xr.Dataset(
+        {name: layer.rio.write_coordinate_system().rename(x=x, y=y) for name, layer in layers.items()}
+    )
 
 
 def write_raster(prediction: xr.Dataset, path: str | Path, crs: Any = None, overwrite: bool = False) -> Path:

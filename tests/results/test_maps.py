@@ -213,3 +213,28 @@ def test_a_full_disk_leaves_the_last_map(rasterio, tmp_path, tiles):
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
         signal.signal(signal.SIGXFSZ, handler)
     assert path.read_bytes() == before and list(tmp_path.iterdir()) == [path]
+
+
+def test_a_map_for_a_new_group_is_not_shifted_by_its_few_draws(monkeypatch):
+    model = oz.Occupancy("~ forest + (1|block)")
+    design = oz.design(
+        LANDSCAPE.survey.sites.reset_index().assign(block=lambda t: (t.index % 8).astype(str)), visits=4
+    )
+    survey = model.simulate(design, dict.fromkeys(model.coefficients(design)[[0, 1, 2, -1]], 1.0), seed=1)
+    fit, table = quick_fit(model, survey, draws=2000), pd.DataFrame({"forest": np.linspace(-1, 1, 50)})
+    exact = fit.predict("occupancy", table, groups="new")
+    monkeypatch.setattr("occzoo.results.prediction.MOST_FROM_ALL_DRAWS", 10)
+    errors = (fit.predict("occupancy", table, groups="new")["mean"] - exact["mean"]) / exact["sd"]
+    assert 0 < errors.abs().max() < 0.03
+
+
+def test_a_layer_may_be_named_x_unless_a_coordinate_is(tmp_path):
+    pytest.importorskip("rioxarray", reason="the geo extra is not installed")
+    GRID["forest"].rename(east="x", north="y").transpose("y", "x").rio.to_raster(
+        path := tmp_path / "layer.tif"
+    )
+    grid = oz.read_raster({"x": path}, x="east", y="north")
+    assert_allclose(grid["east"], GRID["east"])
+    assert_allclose(grid["x"], GRID["forest"].transpose("north", "east"), rtol=1e-6)
+    with pytest.raises(oz.InputError, match="both a layer and a coordinate"):
+        oz.read_raster({"x": path})
