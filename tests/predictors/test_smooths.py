@@ -14,15 +14,36 @@ from tests.predictors.test_formulas import learn
 from tests.predictors.test_priors import prior_fit
 
 BASES = ["tp_1d", "cr_1d", "cc_1d", "tp_2d", "ds_2d", "te_2d", "tp_2d_subsampled", "ds_2d_subsampled"]
-RNG = np.random.default_rng(1)
-SITES = pd.DataFrame(
-    {"site": range(80), "x": RNG.uniform(0, 9, 80), "y": RNG.uniform(0, 4, 80), "zone": ["a", "b"] * 40}
-)
+
+
+def simulated(rng):
+    return pd.DataFrame(
+        {"site": range(80), "x": rng.uniform(0, 9, 80), "y": rng.uniform(0, 4, 80), "zone": ["a", "b"] * 40}
+    )
+
+
+SITES = simulated(np.random.default_rng(1))
 SITES.loc[1, ["x", "y"]] = SITES.loc[0, ["x", "y"]]  # two sites at one place
 
 
 def close(ours, theirs):
     assert np.abs(ours - theirs).max() < 1e-6 * np.abs(theirs).max()
+
+
+def require_mgcvs_basis(text, points, new, theirs, penalties):
+    smooth = learn(text, points).terms[1]
+    ours, n = smooth.columns(pd.concat([points, new])).values, len(points)
+    assert ours.shape == theirs.shape and len(penalties) == len(smooth.shares)
+    close(ours @ np.linalg.lstsq(ours[:n], theirs[:n])[0], theirs)
+
+    # With the unpenalised functions projected out, the prior covariance at any lambdas is mgcv's, scale and all.
+    straight = theirs @ null_space(sum(penalties), 1e-10)
+    projected = theirs - straight @ np.linalg.lstsq(straight[:n], theirs[:n])[0]
+    curved = ours[:, -smooth.shares.shape[1] :]
+    for lambdas in ([1, 1], [0.2, 30]):
+        precision = sum(value * penalty for value, penalty in zip(lambdas, penalties, strict=False))
+        covariance = curved / (lambdas[: len(penalties)] @ smooth.shares) @ curved.T
+        close(covariance, projected @ np.linalg.pinv(precision, 1e-12, hermitian=True) @ projected.T)
 
 
 @pytest.mark.parametrize("name", BASES)
@@ -44,21 +65,8 @@ def test_bases_match_mgcv(shared, name):
         text = text.replace(
             "xt=list(max.knots=100)", f"knots=list(x=c{tuple(knots[0])}, y=c{tuple(knots[1])})"
         )
-    smooth = learn(text, points).terms[1]
-    ours, theirs = smooth.columns(pd.concat([points, new])).values, np.vstack([saved("X"), saved("Xnew")])
-    n = len(points)
-    assert ours.shape == theirs.shape
-    close(ours @ np.linalg.lstsq(ours[:n], theirs[:n])[0], theirs)
-
-    # With the unpenalised functions projected out, the prior covariance at any lambdas is mgcv's, scale and all.
-    penalties = [saved(f"S{number + 1}") for number in range(len(smooth.shares))]
-    straight = theirs @ null_space(sum(penalties), 1e-10)
-    projected = theirs - straight @ np.linalg.lstsq(straight[:n], theirs[:n])[0]
-    curved = ours[:, -smooth.shares.shape[1] :]
-    for lambdas in ([1, 1], [0.2, 30]):
-        precision = sum(value * penalty for value, penalty in zip(lambdas, penalties, strict=False))
-        covariance = curved / (lambdas[: len(penalties)] @ smooth.shares) @ curved.T
-        close(covariance, projected @ np.linalg.pinv(precision, 1e-12, hermitian=True) @ projected.T)
+    penalties = [saved(each.stem) for each in sorted((folder / name).glob("S[0-9].csv"))]
+    require_mgcvs_basis(text, points, new, np.vstack([saved("X"), saved("Xnew")]), penalties)
 
 
 def test_the_spatial_posterior_matches_jags(shared):
