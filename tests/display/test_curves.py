@@ -19,16 +19,20 @@ from occzoo.results.posterior import Posterior
 from tests.cases import CASES
 from tests.conftest import fit_at
 
-RNG = np.random.default_rng(0)
-SITES = pd.DataFrame(
-    {
-        "site": range(200),
-        "forest": RNG.normal(size=200),
-        "road": np.r_[np.zeros(100), RNG.uniform(1, 9, 100)],
-        "east": RNG.uniform(0, 50, 200),
-        "north": RNG.uniform(0, 50, 200),
-    }
-)
+
+def simulated(rng):
+    return pd.DataFrame(
+        {
+            "site": range(200),
+            "forest": rng.normal(size=200),
+            "road": np.r_[np.zeros(100), rng.uniform(1, 9, 100)],
+            "east": rng.uniform(0, 50, 200),
+            "north": rng.uniform(0, 50, 200),
+        }
+    )
+
+
+SITES = simulated(np.random.default_rng(0))
 
 
 @pytest.fixture(autouse=True)

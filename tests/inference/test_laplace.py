@@ -12,9 +12,15 @@ from tests.cases import CASES
 from tests.plain import detections, survey_of
 
 QUIETLY = {"seed": 1, "progressbar": False}
-RNG = np.random.default_rng(0)
-SITES = pd.DataFrame({"site": range(300), "x": RNG.normal(size=300)})
-SURVEY = survey_of(detections(RNG, expit(SITES["x"].to_numpy()), 0.4, 4), SITES)
+
+
+def simulated(rng):
+    sites = pd.DataFrame({"site": range(300), "x": rng.normal(size=300)})
+    survey = survey_of(detections(rng, expit(sites["x"].to_numpy()), 0.4, 4), sites)
+    return sites, survey
+
+
+SITES, SURVEY = simulated(np.random.default_rng(0))
 
 
 @pytest.fixture(scope="module")

@@ -19,17 +19,22 @@ from tests.conftest import quick_fit
 from tests.plain import detections, survey_of
 from tests.predictors.test_priors import prior_fit
 
-RNG = np.random.default_rng(4)
-SITES = pd.DataFrame(
-    {
-        "x": RNG.gamma(4, 150, 120),
-        "z": RNG.normal(size=120),
-        "g": RNG.choice(list("abcd"), 120, p=[0.15, 0.4, 0.25, 0.2]),
-        "h": RNG.choice(list("uvw"), 120),
-        "plot": np.arange(120) % 6,
-    }
-)
-Y = detections(RNG, np.full(120, 0.5), 0.5)
+
+def simulated(rng):
+    sites = pd.DataFrame(
+        {
+            "x": rng.gamma(4, 150, 120),
+            "z": rng.normal(size=120),
+            "g": rng.choice(list("abcd"), 120, p=[0.15, 0.4, 0.25, 0.2]),
+            "h": rng.choice(list("uvw"), 120),
+            "plot": np.arange(120) % 6,
+        }
+    )
+    y = detections(rng, np.full(120, 0.5), 0.5)
+    return sites, y
+
+
+SITES, Y = simulated(np.random.default_rng(4))
 
 
 def heights(formula, sites, predictors):

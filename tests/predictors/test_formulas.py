@@ -11,8 +11,12 @@ from occzoo.predictors.formula import read_formula
 from occzoo.predictors.syntax import parse
 from occzoo.predictors.unseen import Unseen
 
-RNG = np.random.default_rng(0)
-FRAME = pd.DataFrame({"x": RNG.uniform(1, 5, 30), "z": RNG.normal(size=30), "tree cover": RNG.random(30)})
+
+def simulated(rng):
+    return pd.DataFrame({"x": rng.uniform(1, 5, 30), "z": rng.normal(size=30), "tree cover": rng.random(30)})
+
+
+FRAME = simulated(np.random.default_rng(0))
 FRAME["zone"], FRAME["soil"] = ["west", "east", "north"] * 10, ["clay"] * 15 + ["sand"] * 15
 FRAME["size"] = pd.Categorical(["small", "large"] * 15, ["unused", "small", "large"])
 FRAME["year"], FRAME["baited"] = [9, 10, 11] * 10, FRAME["z"] > 0

@@ -13,8 +13,12 @@ from occzoo.results.fit import posterior_of
 from tests.conftest import quick_fit
 from tests.predictors.test_priors import prior_fit
 
-RNG = np.random.default_rng(2)
-SITES = pd.DataFrame({"site": range(600), "x": RNG.normal(50, 10, 600), "z": RNG.normal(size=600)})
+
+def simulated(rng):
+    return pd.DataFrame({"site": range(600), "x": rng.normal(50, 10, 600), "z": rng.normal(size=600)})
+
+
+SITES = simulated(np.random.default_rng(2))
 SITES = SITES.assign(g=SITES["site"] % 30, region=np.where(SITES["site"] % 30 < 15, "n", "s"))
 EVERYTHING = oz.Occupancy("~ x + (x + z|region) + te(x, z, k=3) + gp(x, k=4)", "~ s(z, k=4) + (z||region)")
 
@@ -62,9 +66,10 @@ def test_the_gradient_at_any_centring():
     bound = BoundModel(EVERYTHING, EVERYTHING.simulate(oz.design(SITES[:40], visits=2), seed=1))
     coefficients = bound.likelihood.coefficients
     function = log_posterior(
-        bound, coefficients.centred(*RNG.random((2, len(coefficients.hierarchy.scaling.at))))
+        bound,
+        coefficients.centred(*np.random.default_rng(0).random((2, len(coefficients.hierarchy.scaling.at)))),
     )
-    position = RNG.normal(0, 0.5, function.size)
+    position = np.random.default_rng(1).normal(0, 0.5, function.size)
     expected = [
         (function(position + step)[0] - function(position - step)[0]) / 2e-5
         for step in 1e-5 * np.eye(function.size)

@@ -14,10 +14,14 @@ from occzoo.results.fit import posterior_of
 from occzoo.results.posterior import Posterior
 from tests.conftest import quick_fit
 
-RNG = np.random.default_rng(3)
-SITES = pd.DataFrame(
-    {"site": range(150), "x": RNG.gamma(4, 150, 150), "zone": RNG.choice(["east", "west"], 150)}
-)
+
+def simulated(rng):
+    return pd.DataFrame(
+        {"site": range(150), "x": rng.gamma(4, 150, 150), "zone": rng.choice(["east", "west"], 150)}
+    )
+
+
+SITES = simulated(np.random.default_rng(3))
 TRUTH = {
     ("occupancy", "", "Intercept"): -1.5,
     ("occupancy", "", "x"): 0.003,
