@@ -1,9 +1,15 @@
+import re
 import subprocess
 import sys
+import tomllib
 from dataclasses import fields
+from importlib.metadata import packages_distributions
+from itertools import chain
 from pathlib import Path
 
 import pytest
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
 
 import occzoo as oz
 from occzoo.readers.cameras.options import Options
@@ -32,3 +38,22 @@ def test_a_type_checker_sees_every_name_and_a_wrong_keyword(tmp_path):
     ).stdout
     assert said.count("Revealed type") == len(oz.__all__) and 'Revealed type is "Any"' not in said
     assert all(f'"{slip}"' in said for slip in ("colonisation", "sight", "target", "sumary"))
+
+
+def test_what_the_package_imports_is_declared_and_its_version_is_cited():
+    root = Path(__file__).parents[1]
+    project = tomllib.loads((root / "pyproject.toml").read_text())["project"]
+    declared = {
+        Requirement(each).name
+        for each in chain(project["dependencies"], *project["optional-dependencies"].values())
+    }
+    source = "".join(path.read_text() for path in (root / "occzoo").rglob("*.py"))
+    imported = set(
+        re.findall(
+            r"^ *(?:from (?=[\w.]+ import )|import (?=[\w.]+(?: as \w+)?$))(\w+)", source, re.MULTILINE
+        )
+    )
+    providers = packages_distributions()
+    for module in imported - {"occzoo", *sys.stdlib_module_names}:
+        assert declared & set(map(canonicalize_name, providers.get(module, [module]))), module
+    assert f"version: {oz.__version__}\n" in (root / "CITATION.cff").read_text()
