@@ -151,16 +151,35 @@ DATASETS = {
 
 
 def load(name: str) -> Survey:
-    """A public data set as a Survey. `DATASETS[name].credit` says whom to credit.
+    """A public data set. `DATASETS[name].credit` says whom to credit.
 
     Files are looked for in `$OCCZOO_DATA/<name>/`, then in the user's cache, and else downloaded.
+
+    Args:
+        name: "chicago", "chicago_seasons", "hubbard_brook", "hubbard_brook_seasons", "bartlett" or "crossbill".
+
+    Returns:
+        The survey.
+
+    Example:
+        >>> oz.datasets.load("hubbard_brook").select(species="OVEN")
     """
     tables: dict[str, Any] = fetch(name)
     return DATASETS[name].read(**tables)
 
 
 def fetch(name: str) -> dict[str, Path]:
-    """The checked files of a data set, keyed by the argument of `read_survey` that each one is."""
+    """A data set's raw files, with their checksums verified.
+
+    Args:
+        name: As in `load`.
+
+    Returns:
+        Their paths, keyed by the argument of `read_survey` that each one is.
+
+    Example:
+        >>> oz.read_survey(**oz.datasets.fetch("chicago"))
+    """
     if name not in DATASETS:
         raise InputError(f"There is no data set {name!r}. {suggestion(name, DATASETS)}")
     return {
@@ -170,7 +189,17 @@ def fetch(name: str) -> dict[str, Path]:
 
 
 def grid(name: str) -> xr.Dataset:
-    """A data set's covariates over its whole area, under the survey's names, for `predict` and `plot_map`."""
+    """A data set's covariates over its whole area, under the survey's names, for `predict` and `plot_map`.
+
+    Args:
+        name: As in `load`. Hubbard Brook's sets have one.
+
+    Returns:
+        An xarray Dataset.
+
+    Example:
+        >>> oz.datasets.grid("hubbard_brook")
+    """
     grids = {key: dataset.grid for key, dataset in DATASETS.items() if dataset.grid}
     if name not in grids:
         raise InputError(f"There is no grid for {name!r}. {suggestion(name, grids)}")

@@ -9,7 +9,18 @@ _registered: dict[str, type] = {}
 
 
 def register[T: type](kind: T) -> T:
-    """Let formulas, specs and saved fits name your own Observation, Model or Term. It serves as a decorator."""
+    """Let formulas, specs and saved fits name your own Observation, Model or Term. It serves as a decorator.
+
+    Args:
+        kind: The class.
+
+    Returns:
+        The same class.
+
+    Example:
+        >>> @oz.register
+        ... class Sightings(oz.observations.Detections): ...
+    """
     if not isinstance(kind, type):
         raise InputError(f"register takes a class, not {kind!r:.60}.")
     _registered[kind.__name__] = kind

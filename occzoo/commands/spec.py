@@ -65,7 +65,18 @@ def _content(path: str | Path) -> dict[str, Any]:
 
 
 def read_spec(path: str | Path) -> Spec:
-    """Read and check a spec, and the data that it names."""
+    """Read and check a spec, and the data that it names.
+
+    Args:
+        path: A TOML file, as `occzoo fit` takes.
+
+    Returns:
+        Its `survey`, `model` and `settings`, which are keywords of `model.fit`.
+
+    Example:
+        >>> spec = oz.read_spec("spec.toml")
+        >>> spec.model.fit(spec.survey, **spec.settings)
+    """
     with plain_faults(path):
         content = _content(path)
         if (

@@ -30,10 +30,20 @@ _STEP, _SURVEYS, _RECORDS = 1e-4, 300, 20_000
 
 
 def battery(model: Model, design: Survey, seed: int = 0) -> pd.DataFrame:
-    """Test a model that has an observation, state or term of your own, on records simulated for a design.
+    """Test a model that has an observation, state or term of your own.
 
-    It returns each check's `error` beside its `limit`, and raises an AssertionError if any is over. The checks cannot
-    tell whether the definition is the model that you meant.
+    It cannot tell whether the definition is the model that you meant.
+
+    Args:
+        model: The one to test.
+        design: The sites and visits to simulate records for, as from `oz.design`.
+        seed: A whole number that makes the result repeatable.
+
+    Returns:
+        Each check's `error` beside its `limit`. If any is over, it raises an AssertionError instead.
+
+    Example:
+        >>> oz.battery(oz.Occupancy(), oz.design(40, visits=3))
     """
     rng, bound = generator(seed, "battery"), BoundModel(model, design.without_records())
     truth = _working(bound, _position(bound, rng))

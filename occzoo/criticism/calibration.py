@@ -69,7 +69,25 @@ def calibrate(
     progressbar: bool = True,
     **options: Any,
 ) -> Calibration:
-    """Ranks of each coefficient and of the joint log-likelihood, from one thinned chain a simulation."""
+    """Simulation-based calibration: if the sampler is right, truths drawn from the prior rank evenly among its
+    draws.
+
+    Args:
+        model: The one to test.
+        design: Its sites and visits, as from `oz.design`.
+        simulations: How many surveys to fit, with one thinned chain each.
+        seed: A whole number that makes the result repeatable.
+        executor: Where the fits run: any `concurrent.futures.Executor`, a Dask client, or a scheduler's address.
+        store: A folder that keeps each finished fit, so that a second call resumes.
+        progressbar: False silences the progress bar.
+        **options: Keywords of `model.fit`, such as `draws` or `method`.
+
+    Returns:
+        The `ranks` of each coefficient and of the log-likelihood, with `p_values`, `passed()` and `plot()`.
+
+    Example:
+        >>> oz.calibrate(oz.Occupancy(), oz.design(40, visits=3), simulations=20).p_values
+    """
     check_simulations(simulations)
     settings, bound = (
         Settings.read(**{"chains": 1, "seed": seed} | options),

@@ -33,13 +33,22 @@ def compare(
     store: str | Path | None = None,
     progressbar: bool = True,
 ) -> pd.DataFrame:
-    """ArviZ's table for named fits to the same records, best first, with sites matched by id.
+    """Rank fits to the same records by how well they predict a new site.
 
-    A fit is scored by LOO, with exact refits for up to `refit` sites at which importance sampling fails.
-    The result of `fit.loo()`, `fit.kfold()` or `fit.forecast_score()` can stand in for a fit.
+    Args:
+        fits: A dict by name. Each is scored by LOO; or give the results of `fit.kfold()` or `fit.forecast_score()`.
+        refit: The most sites of a fit to score by exact refits, where importance sampling fails.
+        executor: Where the fits run: any `concurrent.futures.Executor`, a Dask client, or a scheduler's address.
+        store: A folder that keeps each finished fit, so that a second call resumes.
+        progressbar: False silences the progress bar.
 
-    `weight` is a stacking share: the model's part in the mixture that predicts best. It is not an AIC weight, or
-    the probability that the model is best. `unreliable` marks a model whose doubtful sites could change its place.
+    Returns:
+        ArviZ's table, best first. Read `elpd_diff` beside its standard error, `dse`. `weight` is a stacking share,
+        not an AIC weight or the probability of being best. `unreliable` marks a model whose doubtful sites could
+        change its place.
+
+    Example:
+        >>> oz.compare({"interacting": fit, "separate": other})
     """
     if not isinstance(fits, Mapping) or len(fits) < 2:
         raise InputError("compare takes a dict of two or more fits, such as {'joint': fit, 'plain': other}.")

@@ -63,10 +63,28 @@ def power(
     progressbar: bool = True,
     **options: Any,
 ) -> Power:
-    """Power, bias, coverage and interval width of each coefficient, at true values keyed by label.
+    """Simulate and fit many surveys of each design, to see what a study could find.
 
-    `designs` is a list, or a dict by name, of surveys or of `(sites, visits)` pairs as `oz.design` takes them.
-    Power is the share of 95% intervals that lie wholly on the true value's side of 0. `options` go to the sampler.
+    Power is the share of 95% intervals that lie wholly on the true value's side of 0.
+
+    Args:
+        model: The one to simulate from and to fit.
+        coefficients: True values, keyed by the labels of `model.coefficients`.
+        designs: A list, or a dict by name, of surveys or of (sites, visits) or (sites, visits, seasons).
+        simulations: How many for each design.
+        seed: A whole number that makes the result repeatable.
+        executor: Where the fits run: any `concurrent.futures.Executor`, a Dask client, or a scheduler's address.
+        store: A folder that keeps each finished fit, so that a second call resumes.
+        progressbar: False silences the progress bar.
+        **options: Keywords of `model.fit`, such as `draws` or `method`.
+
+    Returns:
+        The study. Its `table` has power, bias, coverage and interval width, and `plot()` draws them.
+
+    Example:
+        >>> model = oz.Occupancy()
+        >>> truth = pd.Series([1, -1], model.coefficients(oz.design(1)))
+        >>> oz.power(model, truth, [(50, 3), (200, 3)], simulations=20).table
     """
     check_simulations(simulations)
     settings = Settings.read(seed=seed, **options)

@@ -36,9 +36,18 @@ def predict_stacked(
     source: str | None = None,
     level: float = 0.95,
 ) -> Any:
-    """As `fit.predict`, from a mixture of the fits' posteriors. Without `weights`, `compare` gives them.
+    """Predict from a mixture of several fits. The quantity must mean the same in each, whatever its weight.
 
-    The quantity must mean the same in every fit, whatever its weight.
+    Args:
+        fits: A dict by name.
+        quantity, newdata, species, given, groups, source, level: As in `fit.predict`.
+        weights: One for each name. By default, those of `oz.compare`.
+
+    Returns:
+        A table or a grid, as from `fit.predict`.
+
+    Example:
+        >>> oz.predict_stacked({"interacting": fit, "separate": other}, "occupancy", {"forest": [10, 90]})
     """
     if not isinstance(fits, Mapping) or not fits or not all(isinstance(fit, Fit) for fit in fits.values()):
         raise InputError("predict_stacked takes a dict of fits, such as {'joint': fit, 'plain': other}.")

@@ -13,7 +13,19 @@ _NEAR = 10  # in elpd: a model within this, or within a few times the better one
 
 
 def plot_comparison(comparison: pd.DataFrame, ax: Any = None, **look: Unpack[Look]) -> Figure:
-    """Each model's distance from the best in `oz.compare`'s table."""
+    """Each model's distance from the best, with its standard error.
+
+    Args:
+        comparison: The table from `oz.compare`.
+        ax: Matplotlib Axes to draw on: one for all the panels, or one for each.
+        **look: `labels` (a dict of new names), `title`, `xlabel`, `ylabel`, and the `level` of intervals.
+
+    Returns:
+        The matplotlib figure.
+
+    Example:
+        >>> oz.plot_comparison(oz.compare({"interacting": fit, "separate": other}))
+    """
     with style.styled(look):
         return _draw(comparison, ax)
 

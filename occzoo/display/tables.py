@@ -29,10 +29,20 @@ def table(
     digits: int = 2,
     per_sd: bool = False,
 ) -> Table:
-    """A table for a paper, of a fit, a dict of fits, a survey, `oz.compare`'s result, or any other result.
+    """A table for a paper, with estimates as "mean (lower, upper)".
 
-    An estimate is "mean (lower, upper)", rounded so that the interval's width has `digits` digits. For fits, `level`
-    is that of the intervals (0.95), and with `per_sd` slopes are for one sd of their term. `.save(path)` writes it.
+    Args:
+        what: A fit, a dict of fits, a survey, the result of `oz.compare`, or any other result that is a table.
+        labels: A dict that renames covariates, levels and species.
+        level: For fits, the probability of the intervals. By default 0.95.
+        digits: How many an interval's width has, which sets the rounding.
+        per_sd: For fits, True gives slopes for one sd of their term.
+
+    Returns:
+        The table. `.save(path)` writes .docx, .xlsx, .tex, .md or .html.
+
+    Example:
+        >>> oz.table({"Interacting": fit, "Separate": other}, labels={"fox": "Red fox"}).save("table1.docx")
     """
     rename = renaming(labels)
     if digits not in range(1, 7):

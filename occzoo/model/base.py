@@ -38,9 +38,18 @@ type CoefficientValues = pd.Series | Mapping[tuple[str, str, str], float]
 class Model(Described):
     """A state, seen through an observation.
 
-    `observation` replaces the model's own; for a survey of several sources, it is a dict by source. `community=True`
-    fits a one-species model to every species of the survey, with their coefficients pooled. A subclass has a formula
-    field for each of its state's `processes`, and a `state`.
+    Every model of the zoo has these keywords and methods. A subclass has a formula field for each of its state's
+    `processes`, and a `state`.
+
+    Args:
+        priors: An `oz.Prior` for every fixed coefficient, or a dict of them by "process/species/term".
+        effort: False ignores the survey's effort, which otherwise scales each visit's chance of a record.
+        independent_seasons: True lets a single-season model take each season of a site as a new site.
+        observation: One from `oz.observations`, or a dict of them by source, in place of the model's own.
+        community: True fits a one-species model to every species of the survey, with pooled coefficients.
+
+    Example:
+        >>> model = oz.Dynamic(colonization="~ forest", observation=oz.observations.Counts(), community=True)
     """
 
     priors: Priors = field(default=None, kw_only=True)
@@ -109,11 +118,33 @@ class Model(Described):
         return {each.name: getattr(self, each.name) for each in fields(self) if each.name not in replaced}
 
     def coefficients(self, survey: Survey) -> pd.MultiIndex:
-        """The label of every coefficient: (process, species, term)."""
+        """The label of every coefficient, for `simulate` and `log_likelihood`.
+
+        Args:
+            survey: A survey, or a design from `oz.design`.
+
+        Returns:
+            An index of (process, species, term).
+
+        Example:
+            >>> oz.Occupancy("~ forest").coefficients(foxes)
+        """
         return BoundModel(self, survey).parameters.labels
 
     def log_likelihood(self, survey: Survey, coefficients: CoefficientValues) -> pd.Series:
-        """Each site's log-likelihood, all constants included, at coefficients keyed by label."""
+        """Each site's log-likelihood, all constants included.
+
+        Args:
+            survey: The records.
+            coefficients: Their values in your units, keyed by the labels of `coefficients`.
+
+        Returns:
+            A Series by site.
+
+        Example:
+            >>> model = oz.Occupancy()
+            >>> model.log_likelihood(foxes, pd.Series([0.5, -1], model.coefficients(foxes)))
+        """
         bound = BoundModel(self, survey)
         require_records(survey)
         values = bound.parameters.read(coefficients)
@@ -127,12 +158,36 @@ class Model(Described):
     def simulate(
         self, survey: Survey, coefficients: CoefficientValues | None = None, seed: int | None = None
     ) -> Survey:
-        """New records for the survey's design, with `.truth`. Without coefficients, the prior gives them."""
+        """New records for a survey's sites and visits.
+
+        Args:
+            survey: A survey, or a design from `oz.design`.
+            coefficients: True values, keyed by the labels of `coefficients`. Without them, the prior gives them.
+            seed: A whole number that makes the result repeatable.
+
+        Returns:
+            A survey whose `truth` has the `states` and `coefficients`.
+
+        Example:
+            >>> model, design = oz.Occupancy(), oz.design(100, visits=4)
+            >>> model.simulate(design, pd.Series([0.5, -1], model.coefficients(design)), seed=1)
+        """
         bound, rng = BoundModel(self, survey), generator(seed, "simulate")
         return simulate_survey(bound, true_values(bound, coefficients, rng), rng)
 
     def plot_prior(self, survey: Survey, seed: int = 0) -> "Figure":
-        """What the priors alone predict for each process at the survey's sites."""
+        """What the priors alone predict for each process at the survey's sites.
+
+        Args:
+            survey: A survey, or a design from `oz.design`.
+            seed: A whole number that makes the result repeatable.
+
+        Returns:
+            The matplotlib figure.
+
+        Example:
+            >>> oz.Occupancy("~ forest").plot_prior(foxes)
+        """
         from occzoo.display.priors import plot_prior
 
         return plot_prior(BoundModel(self, survey), seed)
@@ -142,10 +197,18 @@ class Model(Described):
     ) -> "pm.Model":
         """The model in plain PyMC: a new `pm.Model`, or the one that is open. `oz.from_pymc` takes its draws back.
 
-        It has `coefficients` in your units, each process's predictor under its own name, and the records as `y`.
-        `terms` adds your expressions to predictors. Its keys are as in "occupancy" or "occupancy/fox", and its values
-        are by site, by site and season, or by visit, in the survey's order. A sum over abundance runs up to
-        `most_individuals`, which a short run chooses by default.
+        Args:
+            survey: The records.
+            terms: Your expressions, to add to predictors. Keys are as in "occupancy" or "occupancy/fox". Values are
+                by site, by site and season, or by visit, in the survey's order.
+            most_individuals: Where a sum over abundance stops. By default, a short run chooses.
+
+        Returns:
+            The PyMC model, with `coefficients` in your units, each process's predictor under its own name, and the
+            records as `y`.
+
+        Example:
+            >>> graph = oz.Occupancy("~ forest").build(foxes)
         """
         from occzoo.inference.sampling import with_room_for_abundance
         from occzoo.model.graph import build_graph
@@ -169,13 +232,27 @@ class Model(Described):
         method: "Method" = "nuts",
         **options: Unpack["SamplerOptions"],
     ) -> "Fit":
-        """Sample the posterior with NUTS.
+        """Draw from the posterior, and warn of anything that should keep you from trusting it.
 
-        By default, compiled kernels stand in for the parts that have them. `engine="pymc"` samples the graph that
-        `build` gives instead. The posterior is the same.
+        Args:
+            survey: The records and covariates.
+            draws: How many to keep from each chain.
+            tune: Iterations of warm-up. By default, the sampler chooses.
+            chains: How many chains to run.
+            cores: How many to use. By default, all.
+            seed: A whole number that makes the result repeatable.
+            progressbar: False silences the progress bar.
+            engine: "auto" uses compiled kernels where they exist. "pymc" samples the graph of `build`, to the same
+                posterior.
+            method: "nuts"; or "laplace", which draws around the mode and corrects that by importance sampling. If
+                that fails, the fit goes on to NUTS and says so.
+            **options: `target_accept`, `min_treedepth`, `max_treedepth` and `adaptation`.
 
-        `method="laplace"` is quicker: it draws around the mode, and corrects that by importance sampling. If the
-        correction fails, the fit goes on to NUTS and says so. `fit.algorithm` is what was used.
+        Returns:
+            An `oz.Fit`.
+
+        Example:
+            >>> fit = oz.Occupancy("~ forest").fit(foxes, seed=1)
         """
         from occzoo.inference.settings import Settings
         from occzoo.results.fit import fit_model

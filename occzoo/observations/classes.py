@@ -28,10 +28,17 @@ from occzoo.tensors import Tensor
 class Classes(Observation):
     """y is the state that a visit recorded, 0 for nothing (Nichols et al. 2007). It is for `MultiState`.
 
-    In the multinomial form, the formulas give each record's log-odds against nothing: `detection` for the true state,
-    and `classification` for each lower one. In the conditional binomial form, `detection` is the logit of any record,
-    and `classification` that of a record in state 2 being a 2. Effort changes only the chance of any record.
-    The model supplies `form` and `states`.
+    In the multinomial form, the formulas give each record's log-odds against nothing: `detection` for the true
+    state, and `classification` for each lower one. In the conditional binomial form, `detection` is the logit of
+    any record, and `classification` that of a record in state 2 being a 2. Effort changes only the chance of any
+    record. The model supplies `form` and `states`.
+
+    Args:
+        detection, classification: Formulas, or dicts of them by state.
+        form, states: Leave them to the model.
+
+    Example:
+        >>> oz.MultiState(observation={"nests": oz.observations.Classes(), "calls": oz.observations.Detections()})
     """
 
     detection: Formulas = "~ 1"

@@ -38,6 +38,14 @@ class Counts(Observation):
 
     y is Poisson or negative binomial, with the mean n share exp(`rate`) and the size exp(`dispersion`). Among
     interacting species, `rate_interaction` is added to the log rate for each other species that is present.
+
+    Args:
+        rate, dispersion, rate_interaction: Formulas, or dicts of them. The last is keyed by direction, as in
+            "fox|coyote".
+        distribution: "poisson" or "negative_binomial".
+
+    Example:
+        >>> oz.Cooccurrence(observation=oz.observations.Counts("~ wind", rate_interaction={"fox|coyote": "~ 1"}))
     """
 
     rate: Formulas = "~ 1"

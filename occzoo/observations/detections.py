@@ -35,6 +35,14 @@ class Detections(Observation):
 
     Among interacting species, `detection_model="directional"` adds `detection_interaction` to logit p for each
     other species that is present, and `"joint"` to the log-odds of a visit recording both.
+
+    Args:
+        detection, false_positive, certainty, detection_interaction: Formulas, or dicts of them by species. None
+            leaves out any but the first.
+        detection_model: "independent", "joint" or "directional".
+
+    Example:
+        >>> oz.Dynamic(observation=oz.observations.Detections("~ wind", false_positive="~ 1"))
     """
 
     detection: Formulas = "~ 1"

@@ -35,8 +35,17 @@ class Distances(OnceEach):
     """Visit j is the bin from `breaks[j - 1]` to `breaks[j]`, and y is its count (Royle, Dawson and Bates 2004).
 
     N animals lie evenly within the last break of a point, or of a line. One at the distance r is seen with
-    probability exp(-r^2 / 2 sigma^2) under the half-normal `key`, or 1 - exp(-(r / sigma)^-b) under the hazard, where
-    sigma = exp(`scale`) is in the units of the breaks, and b = exp(`shape`).
+    probability exp(-r^2 / 2 sigma^2) under the half-normal `key`, or 1 - exp(-(r / sigma)^-b) under the hazard,
+    where sigma = exp(`scale`) is in the units of the breaks, and b = exp(`shape`).
+
+    Args:
+        scale, shape: Formulas, or dicts of them by species.
+        breaks: The bins' edges, from 0.
+        transect: "point" or "line".
+        key: "half_normal" or "hazard".
+
+    Example:
+        >>> oz.NMixture("~ forest", observation=oz.observations.Distances(breaks=[0, 25, 50, 100], transect="line"))
     """
 
     scale: Formulas = "~ 1"

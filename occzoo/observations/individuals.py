@@ -23,6 +23,12 @@ class Individuals(Observation):
     """y is the number of animals counted, each at most once (Royle 2004). The state must be a number.
 
     y ~ Binomial(N, 1 - (1 - p)^share), with logit p = `detection`.
+
+    Args:
+        detection: A formula, or a dict of them by species.
+
+    Example:
+        >>> oz.NMixture("~ forest", observation=oz.observations.Individuals("~ wind"))
     """
 
     detection: Formulas = "~ 1"

@@ -84,6 +84,12 @@ class Removals(OnceEach):
     """A visit is a pass, and y is the number of animals first found in it (Dorazio, Jelks and Jordan 2005).
 
     An animal not yet found is found with probability 1 - (1 - p)^share, where logit p = `detection`.
+
+    Args:
+        detection: A formula, or a dict of them by species.
+
+    Example:
+        >>> oz.NMixture("~ forest", observation=oz.observations.Removals("~ wind"))
     """
 
     detection: Formulas = "~ 1"

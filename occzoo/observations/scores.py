@@ -30,10 +30,17 @@ _HIGH = 0.9  # the quantile above which checks count a score as a detection
 class Scores(Observation):
     """y is a classifier's score for a recording (Rhinehart, Turek and Kitzes 2022).
 
-    A recording holds the species with probability 1 - (1 - p)^(n share), where logit p = `detection`. If it does not,
-    y ~ Normal(`noise`, exp(`noise_spread`)). If it does, y ~ Normal(`noise` + exp(`separation`), exp(`signal_spread`)),
-    so the two cannot swap. The survey's `validated` says which it was, where a person checked. A y at or below
-    `threshold`, or the survey's `score_threshold`, is known only to be that low.
+    A recording holds the species with probability 1 - (1 - p)^(n share), where logit p = `detection`. If it does
+    not, y ~ Normal(`noise`, exp(`noise_spread`)). If it does, y ~ Normal(`noise` + exp(`separation`),
+    exp(`signal_spread`)), so the two cannot swap. The survey's `validated` says which it was, where a person
+    checked. A y at or below `threshold`, or the survey's `score_threshold`, is known only to be that low.
+
+    Args:
+        detection, noise, separation, noise_spread, signal_spread: Formulas, or dicts of them by species.
+        threshold: The classifier's floor, in y's units, unless the survey has its own.
+
+    Example:
+        >>> oz.Occupancy("~ forest", observation=oz.observations.Scores("~ hour")).fit(audio)
     """
 
     detection: Formulas = "~ 1"

@@ -28,6 +28,13 @@ class Times(Observation):
 
     P(unfound at time t) = exp(-n (share exp(`rate`) t)^k). In the Weibull distribution k = exp(`shape`), and in the
     exponential it is 1.
+
+    Args:
+        rate, shape: Formulas, or dicts of them by species.
+        distribution: "exponential" or "weibull".
+
+    Example:
+        >>> oz.Dynamic(observation=oz.observations.Times(rate="~ wind"))
     """
 
     rate: Formulas = "~ 1"

@@ -84,9 +84,15 @@ _KEYWORDS = {name: _keywords(form) for name, form in _STANDARD_FORMS.items()}
 
 @dataclass(frozen=True, init=False, repr=False)
 class Prior:
-    """A continuous PyMC distribution, by name and parameters: `Prior("Normal", mu=0, sigma=2)`.
+    """A continuous PyMC distribution, in your columns' units, for a model's `priors`.
 
-    On the scale of a smooth or a group term it is the prior of the sd, or with `on="precision"` of 1 / sd^2.
+    Args:
+        name: The distribution's, such as "Normal".
+        on: For the scale of a smooth or a group term, "sd" or "precision".
+        **parameters: The distribution's own.
+
+    Example:
+        >>> oz.Occupancy("~ forest", priors={"occupancy/*/forest": oz.Prior("Normal", mu=0, sigma=0.1)})
     """
 
     name: str

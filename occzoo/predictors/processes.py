@@ -22,12 +22,23 @@ _CHOICES = {"level": ("season", "unit", "visit"), "link": ("logit", "log", "iden
 
 @dataclass(frozen=True)
 class Process:
-    """A formula keyword.
+    """A formula keyword of a model or an observation.
 
-    `level` is where its predictor takes a value: "season" for a site in a season, "unit" for a sub-unit, or
-    "visit". `link` gives its default prior and the scale of its predictions. `meaning` explains its coefficients in
-    the report. `prior` is that at the average site, where the link's would not suit. An `optional` process is left
-    out where its formula is None.
+    Args:
+        level: Where its predictor takes a value: "season" for a site in a season, "unit" for a sub-unit, or
+            "visit".
+        link: "logit", "log" or "identity". It gives the default prior and the scale of predictions.
+        meaning: A sentence that explains its coefficients in the report.
+        slots: The seasons that it is read in: those "surveyed", the "first", "all", or those "left" or "entered" by
+            a step.
+        prior: That at the average site, where the link's would not suit.
+        optional: True leaves it out where its formula is None.
+        among: Whether there is one for each of the "species", or for "sets" or "directions" of them.
+        parts: Keys, such as states, that each have a predictor for each species.
+        unit, subject: Words for figures: what its value is in, and what it is about.
+
+    Example:
+        >>> oz.Process("visit", "log", "The log of a catch's median weight.")
     """
 
     level: Literal["season", "unit", "visit"]

@@ -32,11 +32,20 @@ def design(
     units: Labels = None,
     full_effort: float | None = None,
 ) -> Survey:
-    """A Survey whose response is all zeros and whose `has_records` is False.
+    """Sites and visits with no records yet, to simulate on.
 
-    `sites` is a count or a table of covariates. `visits` is a count, or a table with a row a visit, which
-    is repeated for any of site, season and unit that it has no column for. The rest are counts or labels.
-    `full_effort` is as in `read_survey`: state it to compare designs whose visits differ in length.
+    Args:
+        sites: A count, or a table of covariates.
+        visits: A count, or a table with a row a visit, which is repeated for any of site, season and unit that it
+            has no column for.
+        species, seasons, units: Counts, or lists of labels.
+        full_effort: As in `read_survey`. State it to compare designs whose visits differ in length.
+
+    Returns:
+        A survey whose `has_records` is False.
+
+    Example:
+        >>> oz.design(100, visits=4, species=["fox", "cat"], seasons=3)
     """
     given = {"site": sites, "visit": visits, "species": species, "season": seasons, "unit": units}
     check_size(math.prod(int(n) for n in given.values() if isinstance(n, Integral)), "The counts")

@@ -33,11 +33,21 @@ class NotData:
 
 
 def read_r(path: str | os.PathLike[str], *, encoding: str | None = None) -> Any:
-    """The object of an .rds file, or a dict of the objects of an .rda or .RData file. No code is run.
+    """Read any object of an R file, without R. No code is run.
 
     A data frame becomes a DataFrame, a vector a Series, a matrix or array an xarray DataArray, and a list a dict
     or, if it lacks names, a list. An S4 object is a dict of its slots and "class". Dates, time zones and the order
-    of a factor's levels are kept. `encoding` is that of text which the file leaves unmarked.
+    of a factor's levels are kept.
+
+    Args:
+        path: An .rds, .rda or .RData file.
+        encoding: That of text which the file leaves unmarked.
+
+    Returns:
+        The object of an .rds file, or a dict of a workspace's objects.
+
+    Example:
+        >>> oz.read_r("project.RData")["plots"]
     """
     file = _File(Path(path).expanduser(), encoding)
     with r_streams.refusing_damage(file.name):

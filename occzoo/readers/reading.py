@@ -44,33 +44,41 @@ def read_survey(
 ) -> Survey:
     """Read detections, wide or long, and join their covariates by id.
 
-    Each table is a path or a DataFrame; `detections` may be a dict of species to table. `sites` has a
-    row a site, and `seasons` a row for each site and season (or unit), or for each season.
-    A path is a delimited file, a workbook or an R file (.rds, .rda, .RData). `detections` may also be a NumPy or
-    xarray array; in an R file, an array, a list of species' matrices, an unmarkedFrame or spOccupancy's list; a
-    PRESENCE .pao or MARK .inp file; or a folder that `Survey.to_csv` wrote.
+    Each table is a DataFrame, or the path of delimited text, a workbook or an R file (.rds, .rda, .RData).
 
-    Keywords:
-        site, species, season, visit, y: columns, if not called that. `species` may list the columns or
-            blocks that are species, or name those of an array, and `site` the columns that make an id together.
-            `y` may be a block's stem, or list the visits' columns.
-        unit: the column of sub-units within sites.
-        effort, trials, limit: columns or blocks. `effort` may be a table, site by visit.
-        traits: a table with a row a species.
-        season_order: the seasons in time order, or "file" for the order in which they appear.
-        full_effort: the effort of a full occasion; by default the commonest effort, or else the median.
-        factors: columns to read as categories, though they look like numbers.
-        decimal, dayfirst: settle 1,234 and 01/02/2024 where the table itself does not.
-        visits_per_season: a number, or a list, that splits wide columns into seasons. `season_order` may name them.
+    Args:
+        detections: A table, or a dict of species to table; a NumPy or xarray array; in an R file, an array, a list
+            of species' matrices, an unmarkedFrame or spOccupancy's list; a PRESENCE .pao or MARK .inp file; or a
+            folder that `Survey.to_csv` wrote.
+        sites: A table with a row a site.
+        seasons: A table with a row for each site and season (or unit), or for each season.
+        site, species, season, visit, y: Columns, if not called that. `species` may list the columns or blocks that
+            are species, or name those of an array, and `site` the columns that make an id together. `y` may be a
+            block's stem, or list the visits' columns.
+        unit: The column of sub-units within sites.
+        effort, trials, limit: Columns or blocks. `effort` may be a table, site by visit.
+        validated: Beside scores, the column that is 1 or 0 where a person checked the recording.
+        traits: A table with a row a species.
+        season_order: The seasons in time order, or "file" for the order in which they appear.
+        full_effort: The effort of a full occasion. By default the commonest effort, or else the median.
+        factors: Columns to read as categories, though they look like numbers.
+        decimal, dayfirst: They settle 1,234 and 01/02/2024 where the table itself does not.
+        visits_per_season: A number, or a list, that splits wide columns into seasons. `season_order` may name them.
         zero_fill: True if the detections list only what was found. Every listed visit gives zeros for the rest.
-        checklists: for such a list, the table of all visits made, with their covariates.
-        dims: what each dimension of an array is, as in ["species", "site", "visit"].
-        groups: the number of frequency columns in a MARK file, where the file leaves that open.
-        encoding: that of text files that are not UTF-8, such as "cp1252".
-        sheet: the detections' sheet in a workbook or object in an R file, or a dict such as
-            {"detections": "A", "sites": "B"}.
+        checklists: For such a list, the table of all visits made, with their covariates.
+        dims: What each dimension of an array is, as in ["species", "site", "visit"].
+        groups: The number of frequency columns in a MARK file, where the file leaves that open.
+        encoding: That of text that is not UTF-8, such as "cp1252".
+        sheet: The detections' sheet in a workbook or object in an R file, or a dict with the keys "detections",
+            "sites" and so on.
         header: False if the detections, and any effort table, are bare matrices of sites by visits.
         join: "row_order" if the detections, sites and effort lack ids but share one order of rows.
+
+    Returns:
+        The survey. Print it to see how the files were understood.
+
+    Example:
+        >>> oz.read_survey("detections.csv", sites="sites.csv")
     """
     stated = Roles.from_keywords(roles)
     if isinstance(detections, str | os.PathLike) and (folder := Path(detections).expanduser()).is_dir():

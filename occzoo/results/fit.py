@@ -49,7 +49,7 @@ if TYPE_CHECKING:
 
 
 class Fit(OverSeasons, Criticism, Figures):
-    """The posterior of a model, with the survey that it was fitted to."""
+    """The posterior of a model, with the survey that it was fitted to. `model.fit` and `oz.load` make one."""
 
     def __init__(self, posterior: Posterior) -> None:
         self._posterior = posterior
@@ -59,10 +59,12 @@ class Fit(OverSeasons, Criticism, Figures):
 
     @property
     def model(self) -> Model:
+        """The model that was fitted."""
         return self._posterior.model
 
     @property
     def survey(self) -> Survey:
+        """The survey that it was fitted to."""
         return self._posterior.survey
 
     @property
@@ -72,9 +74,18 @@ class Fit(OverSeasons, Criticism, Figures):
         return settings.method if settings.engine in ENGINES else "pymc"
 
     def summary(self, effects: bool = False, level: float = 0.95) -> pd.DataFrame:
-        """Each coefficient's mean, sd, median and interval in the user's units, with diagnostics.
+        """Each coefficient in your columns' units, with diagnostics.
 
-        `effects=True` adds basis coefficients and group levels.
+        Args:
+            effects: True adds basis coefficients and group levels.
+            level: The probability of the intervals.
+
+        Returns:
+            A table by process, species and term, with the mean, sd, median, interval, `prob_positive`, ESS and
+            R-hat.
+
+        Example:
+            >>> fit.summary().loc["interaction"]
         """
         own = self._posterior
         if not effects and level == 0.95:
@@ -82,7 +93,19 @@ class Fit(OverSeasons, Criticism, Figures):
         return own.summarise(np.flatnonzero(own.bound.parameters.shown | effects), level)
 
     def coefficients(self, process: str, term: str, species: str | None = None) -> "xr.DataArray":
-        """Every draw of one term's coefficients, its scale and levels included."""
+        """Every draw of one term's coefficients, its scale and levels included.
+
+        Args:
+            process: Such as "occupancy".
+            term: As the formula has it, such as "forest" or "(1|observer)".
+            species: One species, pair or direction. By default, all that have the term.
+
+        Returns:
+            An xarray by chain, draw and coefficient.
+
+        Example:
+            >>> fit.coefficients("occupancy", "forest", "fox")
+        """
         from occzoo.results.datatree import term_draws
 
         return term_draws(self._posterior, process, term, species)
@@ -110,17 +133,33 @@ class Fit(OverSeasons, Criticism, Figures):
         given_seen: Given = None,
         level: float = 0.95,
     ) -> Any:
-        """A quantity with its interval at each row of `newdata`, or else of the survey.
+        """A quantity with its interval, at new rows or at the survey's own.
 
-        `species` is one name, or a list for their joint occupancy. `given` maps other species to True
-        or False. `scale="link"` gives a process's linear predictor, or the sum of some `terms` of it.
-        `groups` says whether to "keep" or "drop" group effects, or to draw a "new" level, with `seed`.
-        The result is a tidy DataFrame that starts with the new data's own columns; for an xarray grid, a
-        Dataset; with `draws=True`, every draw. A quantity of one visit states the `full_effort` that it is for,
-        and takes the `source` of that visit where there are several.
+        Args:
+            quantity: "occupancy", "detection", "richness", "state", or the name of any process of the model.
+            newdata: A table, a dict of columns, a file, a survey, or an xarray grid.
+            species: One name, or a list for their joint occupancy. By default, each species.
+            given: Other species that are present or absent, as in {"coyote": True}.
+            scale: "response", or "link" for a process's linear predictor.
+            terms: On the link scale, only these terms.
+            draws: True gives every draw, as an xarray, in place of the table.
+            groups: Whether to "keep" or "drop" group effects, or take a "new" level, or "keep_or_new"; or a dict by
+                term.
+            seed: That of the effects drawn for new groups and places.
+            progressbar: False silences the progress bar.
+            source: Which of the survey's sources, where several have this process.
+            at: Covariates to set. Without `newdata`, the rows are all combinations of its values, and the other
+                covariates are typical.
+            typical: True fills in the covariates that `newdata` lacks, as an effect plot does.
+            given_seen: Other species that the same visit did or did not record, as in {"coyote": True}.
+            level: The probability of the intervals.
 
-        `at` sets covariates. Without `newdata` the rows are all combinations of its values, and the other covariates
-        are `typical`, as in an effect plot. `given_seen` says which other species the same visit recorded.
+        Returns:
+            The new data's own columns, then `mean`, `sd`, `lower`, `median` and `upper`; for a grid, a Dataset of
+            those. A quantity of one visit states the `full_effort` that it is for.
+
+        Example:
+            >>> fit.predict("occupancy", {"forest": [10, 50, 90]}, species="fox", given={"coyote": True})
         """
         own = self._posterior
         found = find_quantity(own.bound, quantity, species, given, scale, source, given_seen)
@@ -152,10 +191,29 @@ class Fit(OverSeasons, Criticism, Figures):
         level: float = 0.95,
         progressbar: bool = True,
     ) -> Any:
-        """A quantity averaged within each draw, over the surveyed sites and seasons or over `newdata`.
+        """A quantity averaged over sites within each draw, so that its interval is that of the average.
 
-        There is a row for each value of the `by` columns. `weights` names a column, such as area. With `given_data`,
-        it is the share of these very sites, from drawn states. The other keywords are those of `predict`.
+        Args:
+            quantity: As in `predict`.
+            newdata: The rows or grid to average over. By default, the surveyed sites and seasons.
+            given_data: True gives the share of these very sites, from states drawn given their records.
+            by: Columns, for a row for each of their values.
+            weights: A column, such as area, that weighs the rows.
+            at: Covariates to set to one value in every row.
+            species: One name, or a list for their joint occupancy. By default, each species.
+            given: Other species that are present or absent, as in {"coyote": True}.
+            groups: Whether to "keep" or "drop" group effects, or take a "new" level, or "keep_or_new"; or a dict by
+                term.
+            source: Which of the survey's sources, where several have this process.
+            draws: True gives every draw, as an xarray, in place of the table.
+            level: The probability of the intervals.
+            progressbar: False silences the progress bar.
+
+        Returns:
+            A table with `mean`, `sd`, `lower`, `median` and `upper`.
+
+        Example:
+            >>> fit.average("occupancy", by="trail")
         """
         averaging = self._averaging(quantity, species, given, source, by, weights, groups)
         if given_data and (newdata is not None or at):
@@ -183,10 +241,32 @@ class Fit(OverSeasons, Criticism, Figures):
         level: float = 0.95,
         progressbar: bool = True,
     ) -> Any:
-        """The "difference" or "ratio" in the `average` when every row's covariate goes from one value to another.
+        """How a quantity changes when covariates do.
 
-        `change` is such as {"forest": [10, 90]}. Or it is two tables or grids, for two scenarios, and the result has a
-        change for each row, unless `by` or `weights` asks for averages; `by=[]` gives one for them all.
+        Args:
+            quantity: As in `predict`.
+            change: Each covariate's two values, as in {"forest": [10, 90]}, for the change in the `average`. Or two
+                tables or grids, for a change at each row, unless `by` or `weights` asks for averages; `by=[]` gives
+                one.
+            kind: "difference" or "ratio".
+            newdata: The rows to average over. By default, the surveyed sites and seasons.
+            by: Columns, for a row for each of their values.
+            weights: A column, such as area, that weighs the rows.
+            at: Covariates to set to one value in every row.
+            species: One name, or a list for their joint occupancy. By default, each species.
+            given: Other species that are present or absent, as in {"coyote": True}.
+            groups: Whether to "keep" or "drop" group effects, or take a "new" level, or "keep_or_new"; or a dict by
+                term.
+            source: Which of the survey's sources, where several have this process.
+            draws: True gives every draw, as an xarray, in place of the table.
+            level: The probability of the intervals.
+            progressbar: False silences the progress bar.
+
+        Returns:
+            A table as from `average`, with the probability of a rise as `prob_positive`.
+
+        Example:
+            >>> fit.contrast("occupancy", {"forest": [10, 90]}, kind="ratio")
         """
         own, pair = self._posterior, scenarios(change, newdata, at or {}, kind)
         averaging = self._averaging(quantity, species, given, source, by, weights, groups)
@@ -226,21 +306,50 @@ class Fit(OverSeasons, Criticism, Figures):
         draws: bool = False,
         level: float = 0.95,
     ) -> Any:
-        """The full visits after which a species that is present has been found with this probability. Round it up.
+        """The full visits after which a species that is present has probably been found. Round it up.
 
-        Covariates that neither `newdata` nor `at` gives are typical, as in an effect plot.
+        Args:
+            certainty: The probability of having found it.
+            newdata, at: Covariates, as in `predict`. Those that neither gives are typical.
+            species: A name, or a list of them. By default, all.
+            given: Other species that are present or absent, as in {"coyote": True}.
+            source: Which of the survey's sources, where several have this process.
+            draws: True gives every draw, as an xarray, in place of the table.
+            level: The probability of the intervals.
+
+        Returns:
+            A table with `mean`, `sd`, `lower`, `median` and `upper`.
+
+        Example:
+            >>> fit.visits_needed(0.9, species="fox")
         """
         found = find_visits_needed(self._posterior.bound, certainty, species, given, source)
         return typical_answer(self._posterior, found, newdata, at or {}, draws, level)
 
     def priors(self) -> pd.DataFrame:
-        """The prior of each term under which this fit was made, and what it is `on`."""
+        """The prior of each term under which this fit was made.
+
+        Returns:
+            A table by process, species and term, with the `prior` and what it is `on`.
+
+        Example:
+            >>> fit.priors()
+        """
         return prior_table(self._posterior.bound.parameters)
 
     def presence(self, survey: Survey | None = None, draws: bool = False, level: float = 0.95) -> Any:
-        """P(present, given the site's own records), by site and species: 1 where it was seen.
+        """The probability that a species is at a site, given that site's own records: 1 where it was seen.
 
-        The records are the fit's, or another `survey`'s. With `draws`, it is states drawn from that, 0 or 1.
+        Args:
+            survey: Other records of the same species. By default, the fit's own.
+            draws: True gives drawn states, as an xarray, in place of the table.
+            level: The probability of the intervals.
+
+        Returns:
+            A row for each site, season and species, with `mean`, `sd`, `lower`, `median` and `upper`.
+
+        Example:
+            >>> fit.presence().query("mean < 1")
         """
         own, bound = self._posterior, self._bound_to(survey)
         return (
@@ -250,14 +359,38 @@ class Fit(OverSeasons, Criticism, Figures):
         )
 
     def richness(self, survey: Survey | None = None, draws: bool = False, level: float = 0.95) -> Any:
-        """As `presence`: the number of the survey's species at each site."""
+        """The number of the survey's species at each site, given its records.
+
+        Args:
+            survey: Other records of the same species. By default, the fit's own.
+            draws: True gives drawn states, as an xarray, in place of the table.
+            level: The probability of the intervals.
+
+        Returns:
+            A table with `mean`, `sd`, `lower`, `median` and `upper`.
+
+        Example:
+            >>> fit.richness()
+        """
         own, bound = self._posterior, self._bound_to(survey)
         if draws:
             return state_draws(bound, own.working, own.draws.values, "richness")
         return richness_table(bound, own.working, own.pooled, level)
 
     def abundance(self, survey: Survey | None = None, draws: bool = False, level: float = 0.95) -> Any:
-        """As `presence`: the number of individuals at each site."""
+        """The number of individuals at each site, given its records, under `NMixture` or `RoyleNichols`.
+
+        Args:
+            survey: Other records of the same species. By default, the fit's own.
+            draws: True gives drawn states, as an xarray, in place of the table.
+            level: The probability of the intervals.
+
+        Returns:
+            A table with `mean`, `sd`, `lower`, `median` and `upper`.
+
+        Example:
+            >>> oz.NMixture("~ forest").fit(counts).abundance()
+        """
         own, bound = self._posterior, self._bound_to(survey)
         return (
             state_draws(bound, own.working, own.draws.values, "abundance")
@@ -275,29 +408,90 @@ class Fit(OverSeasons, Criticism, Figures):
     def interactions(
         self, process: str = "interaction", at: Mapping[str, Any] | None = None, level: float = 0.95
     ) -> pd.DataFrame:
-        """Each pair's log odds ratio. Covariates are as in `at`, or typical; surfaces are averaged over the sites."""
+        """Each pair's log odds ratio.
+
+        Args:
+            process: "interaction", or another process of pairs, such as "detection_interaction".
+            at: Covariates' values. The rest are typical, and surfaces are averaged over the sites.
+            level: The probability of the intervals.
+
+        Returns:
+            A row for each pair, with `mean`, `sd`, `lower`, `median`, `upper` and `prob_positive`.
+
+        Example:
+            >>> fit.interactions(at={"forest": 80})
+        """
         return interaction_table(self._posterior, process, at or {}, level)
 
     def correlations(self, process: str | None = None, level: float = 0.95) -> pd.DataFrame:
-        """Under `latent`: each pair of species' residual correlation, on the link scale."""
+        """Under `latent`: each pair of species' residual correlation, on the link scale.
+
+        Args:
+            process: The process whose factors these are, where several have some.
+            level: The probability of the intervals.
+
+        Returns:
+            A row for each pair, with `mean`, `sd`, `lower`, `median`, `upper` and `prob_positive`.
+
+        Example:
+            >>> oz.Community("~ forest + latent(k=2)").fit(birds).correlations()
+        """
         return FittedFactors.of(self._posterior, process).correlations(level)
 
     def factors(self, process: str | None = None, level: float = 0.95) -> pd.DataFrame:
-        """Under `latent`: each factor at each site, the one that explains most first."""
+        """Under `latent`: each factor at each site, the one that explains most first.
+
+        Args:
+            process: The process whose factors these are, where several have some.
+            level: The probability of the intervals.
+
+        Returns:
+            A table with `mean`, `sd`, `lower`, `median` and `upper`.
+
+        Example:
+            >>> oz.Community("~ forest + latent(k=2)").fit(birds).factors()
+        """
         return FittedFactors.of(self._posterior, process).table(level)
 
     def state_probabilities(self) -> pd.DataFrame:
-        """For one species: P(state, given the site's own records), with a column for each state."""
+        """The probability of each state at each site, given its records, where species do not interact.
+
+        Returns:
+            A table with a column for each state.
+
+        Example:
+            >>> oz.RoyleNichols().fit(foxes).state_probabilities()
+        """
         return state_probabilities(self._posterior.bound, self._posterior.working)
 
     def recordings(self, source: str | None = None) -> pd.DataFrame:
-        """Under `Scores`: each recording's `probability` of holding the species, and its site's `presence`."""
+        """Under `Scores`: which recordings hold the species.
+
+        Args:
+            source: Which of the survey's sources, where several have this process.
+
+        Returns:
+            A row for each recording, with its `probability` of holding the species, and its site's `presence`.
+
+        Example:
+            >>> oz.Occupancy(observation=oz.observations.Scores()).fit(audio).recordings()
+        """
         from occzoo.results.recordings import recording_table
 
         return recording_table(self._posterior, source)
 
     def simulate(self, seed: int | None = None) -> Survey:
-        """A survey of the same design from one posterior draw, with new states. `.truth` holds both."""
+        """New states and records for the same sites and visits, from one posterior draw.
+
+        Args:
+            seed: A whole number that makes the result repeatable.
+
+        Returns:
+            A survey whose `truth` has the `states` and `coefficients`.
+
+        Example:
+            >>> fit.simulate(seed=1).naive_occupancy()
+        """
         rng = generator(seed, "simulate")
         return simulate_survey(self._posterior.bound, rng.choice(self._posterior.pooled), rng)
 
@@ -309,28 +503,65 @@ class Fit(OverSeasons, Criticism, Figures):
         return as_datatree(self._posterior)
 
     def to_arviz(self) -> "xr.DataTree":
-        """`idata` with the log-likelihood of each surveyed site."""
+        """The draws for ArviZ's functions that need a log-likelihood, such as `az.loo`.
+
+        Returns:
+            `idata`, with the log-likelihood of each surveyed site.
+
+        Example:
+            >>> fit.to_arviz()["log_likelihood"]
+        """
         from occzoo.results.datatree import with_log_likelihood
 
         return with_log_likelihood(self._posterior, self.idata)
 
     def build(self, survey: Survey | None = None) -> "pm.Model":
-        """The PyMC graph that goes with `idata`, on another survey's sites or records, or else on this one's.
+        """The PyMC graph that goes with `idata`.
 
         Unlike `model.build`, it keeps the standardisation, bases and priors that this fit learned.
+
+        Args:
+            survey: Other sites or records. By default, the fit's own.
+
+        Returns:
+            The PyMC model.
+
+        Example:
+            >>> graph = fit.build()
         """
         from occzoo.model.graph import build_graph
 
         return build_graph(self._posterior.on(self.survey if survey is None else survey))
 
     def save(self, path: str | Path, overwrite: bool = False) -> Path:
-        """Write one netCDF file that `oz.load` opens. To replace any but a saved fit takes `overwrite`."""
+        """Write one netCDF file that `oz.load` opens, in this release or any later one.
+
+        Args:
+            path: The file.
+            overwrite: True lets it replace a file that is not a saved fit.
+
+        Returns:
+            The path.
+
+        Example:
+            >>> fit.save("fit.nc")
+        """
         from occzoo.results.storage import save
 
         return save(self, path, overwrite)
 
     def methods(self, labels: Labels = None) -> "Methods":
-        """A paragraph on the data, model, priors, sampler and versions, with its `.references` and `.bibtex`."""
+        """A draft of a paper's paragraph on the data, model, priors, sampler and versions.
+
+        Args:
+            labels: A dict that renames covariates, levels and species.
+
+        Returns:
+            The text, which also has the works that it cites as `.references` and `.bibtex`.
+
+        Example:
+            >>> print(fit.methods(labels={"fox": "red fox"}))
+        """
         from occzoo.results.methods import methods_of
 
         return methods_of(self._posterior, labels)
@@ -342,9 +573,19 @@ class Fit(OverSeasons, Criticism, Figures):
         overwrite: bool = False,
         labels: Labels = None,
     ) -> Path:
-        """Write a self-contained HTML report, with the table from `oz.compare` if one is given.
+        """Write one self-contained HTML page: findings, warnings, estimates, figures, checks and methods.
 
-        To replace any file but an earlier report takes `overwrite`.
+        Args:
+            path: The file.
+            comparison: A table from `oz.compare`, to include.
+            overwrite: True lets it replace a file that is not a report.
+            labels: A dict that renames covariates, levels and species.
+
+        Returns:
+            The path.
+
+        Example:
+            >>> fit.report("report.html")
         """
         from occzoo.display.report import write_report
 

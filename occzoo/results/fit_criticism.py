@@ -19,9 +19,19 @@ class Criticism:
     _posterior: Posterior
 
     def loo(self, refit: int = 0, executor: Any = None, store: str | Path | None = None) -> Any:
-        """Leave-one-site-out predictive density, as ArviZ's result.
+        """How well the model predicts a site that was left out, by Pareto-smoothed importance sampling.
 
-        Up to `refit` sites at which importance sampling fails are scored by exact refits instead.
+        Args:
+            refit: The most sites to score by exact refits, where importance sampling fails.
+            executor: Where the fits run: any `concurrent.futures.Executor`, a Dask client, or a scheduler's
+                address.
+            store: A folder that keeps each finished fit, so that a second call resumes.
+
+        Returns:
+            ArviZ's result, with `elpd`, `se` and `pareto_k`. It can stand in for the fit in `oz.compare`.
+
+        Example:
+            >>> fit.loo().elpd
         """
         from occzoo.criticism.loo import can_refit, loo
 
@@ -47,11 +57,25 @@ class Criticism:
         source: str | None = None,
         method: Method | None = None,
     ) -> Any:
-        """K-fold cross-validation, for `oz.compare`.
+        """How well the model predicts held-out sites, by refitting without each fold.
 
-        Folds are random sites, whole `groups` (a site column), or spatial `blocks` (two coordinate columns). With a
-        `source`, only its records at the held-out sites are scored, as in a fit to that source alone. The refits use
-        the fit's own algorithm, or the `method` given.
+        Args:
+            k: The number of folds.
+            seed: That of the folds and the refits.
+            groups: A column of the sites, whose groups are held out whole.
+            blocks: Two coordinate columns, for compact spatial folds.
+            executor: Where the fits run: any `concurrent.futures.Executor`, a Dask client, or a scheduler's
+                address.
+            store: A folder that keeps each finished fit, so that a second call resumes.
+            progressbar: False silences the progress bar.
+            source: Score only this source's records, as a fit to it alone would.
+            method: "nuts" or "laplace". By default, the fit's own.
+
+        Returns:
+            A score for `oz.compare`, with `elpd`, `predictions`, `skill()` and `plot_calibration()`.
+
+        Example:
+            >>> fit.kfold(k=3).skill()
         """
         from occzoo.criticism.kfold import kfold
 
@@ -60,7 +84,20 @@ class Criticism:
         )
 
     def forecast_score(self, seasons: int = 1, executor: Any = None, store: str | Path | None = None) -> Any:
-        """The density of the last seasons' records under a refit without them, for `oz.compare`."""
+        """How well the model foretells the last seasons' records, by refitting without them.
+
+        Args:
+            seasons: How many to leave out.
+            executor: Where the fits run: any `concurrent.futures.Executor`, a Dask client, or a scheduler's
+                address.
+            store: A folder that keeps each finished fit, so that a second call resumes.
+
+        Returns:
+            A score for `oz.compare`, with `elpd`.
+
+        Example:
+            >>> oz.Dynamic().fit(years).forecast_score(seasons=1).elpd
+        """
         from occzoo.criticism.forecasts import forecast_score
 
         return forecast_score(self._posterior, seasons, Batch(executor or InProcess(), store))
@@ -72,13 +109,33 @@ class Criticism:
         covariates: Sequence[str] | None = None,
         coordinates: Sequence[str] | None = None,
     ) -> "Checks":
-        """Posterior predictive checks, and residuals against covariates and in space."""
+        """Posterior predictive checks, and residuals against covariates and in space.
+
+        Args:
+            replicates: How many surveys to simulate.
+            seed: A whole number that makes the result repeatable.
+            covariates: Those to hold residuals against. By default, up to 10 of the survey's.
+            coordinates: Two columns of the sites, if their names are unusual.
+
+        Returns:
+            The checks, with a `table`, the `flagged` rows, `advice` and `plot()`.
+
+        Example:
+            >>> fit.check().advice
+        """
         from occzoo.criticism.checks import check
 
         return check(self._posterior, replicates, seed, covariates, coordinates)
 
     def sensitivity(self) -> pd.DataFrame:
-        """How far each coefficient moves when the prior, or the likelihood, is raised to a power near 1."""
+        """How far each coefficient moves when the prior, or the likelihood, is raised to a power near 1.
+
+        Returns:
+            A row for each coefficient, with its sensitivity to each, and whether it is `prior_driven`.
+
+        Example:
+            >>> fit.sensitivity().query("prior_driven")
+        """
         from occzoo.criticism.sensitivity import sensitivity
 
         return sensitivity(self._posterior)

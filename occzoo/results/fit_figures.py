@@ -35,7 +35,18 @@ class Figures:
     _posterior: Posterior
 
     def plot_prior(self, seed: int = 0, **look: Unpack[Look]) -> "Figure":
-        """What the priors alone predict."""
+        """What the priors alone predict.
+
+        Args:
+            seed: A whole number that makes the result repeatable.
+            **look: `labels` (a dict of new names), `title`, `xlabel`, `ylabel`, and the `level` of intervals.
+
+        Returns:
+            The matplotlib figure.
+
+        Example:
+            >>> fit.plot_prior()
+        """
         with _styled(look):
             return self._posterior.model.plot_prior(self._posterior.survey, seed)
 
@@ -49,7 +60,23 @@ class Figures:
         ax: Any = None,
         **options: Any,
     ) -> "Figure":
-        """A quantity along one covariate. The others are as in `at`, or typical; surfaces are averaged over sites."""
+        """A quantity along one covariate, with a panel for each species or state.
+
+        Args:
+            covariate: The column for the horizontal axis.
+            quantity, species: As in `predict`.
+            given: Other species that are present or absent. A list of such dicts gives a curve for each.
+            at: Other covariates' values; a list gives a curve for each. The rest are typical, and surfaces are
+                averaged over the sites.
+            ax: Matplotlib Axes to draw on: one for all the panels, or one for each.
+            **options: `scale` and `source`, as in `predict`; and `labels`, `title`, `xlabel`, `ylabel` and `level`.
+
+        Returns:
+            The matplotlib figure.
+
+        Example:
+            >>> fit.plot_effect("forest", species="fox", given=[{"coyote": True}, {"coyote": False}])
+        """
         from occzoo.display.effects import plot_effect
 
         look = _taken_from(options)
@@ -59,7 +86,20 @@ class Figures:
     def plot_coefficients(
         self, process: str | Sequence[str] | None = None, per_sd: bool = True, **look: Unpack[Look]
     ) -> "Figure":
-        """Medians with intervals. Slopes are `per_sd` of their term, and intercepts then at the average site."""
+        """The coefficients' medians and intervals.
+
+        Args:
+            process: One process, or a list. By default, all.
+            per_sd: True shows slopes for one sd of their term, and intercepts at the average site. False shows your
+                units.
+            **look: `labels` (a dict of new names), `title`, `xlabel`, `ylabel`, and the `level` of intervals.
+
+        Returns:
+            The matplotlib figure.
+
+        Example:
+            >>> fit.plot_coefficients("occupancy")
+        """
         from occzoo.display.coefficients import plot_coefficients
 
         with _styled(look):
@@ -72,7 +112,20 @@ class Figures:
         ax: Any = None,
         **look: Unpack[Look],
     ) -> "Figure":
-        """`interactions` as a matrix of species by species."""
+        """`interactions` as a matrix of species by species.
+
+        Args:
+            process: "interaction", or another process of pairs, such as "detection_interaction".
+            at: Covariates' values. The rest are typical, and surfaces are averaged over the sites.
+            ax: Matplotlib Axes to draw on: one for all the panels, or one for each.
+            **look: `labels` (a dict of new names), `title`, `xlabel`, `ylabel`, and the `level` of intervals.
+
+        Returns:
+            The matplotlib figure.
+
+        Example:
+            >>> fit.plot_interactions()
+        """
         from occzoo.display.interactions import plot_interactions
 
         with _styled(look):
@@ -85,14 +138,39 @@ class Figures:
         ax: Any = None,
         **look: Unpack[Look],
     ) -> "Figure":
-        """The `interactions` whose sign is fairly sure, as lines between species."""
+        """The `interactions` whose sign is fairly sure, as lines between species.
+
+        Args:
+            process: "interaction", or another process of pairs, such as "detection_interaction".
+            at: Covariates' values. The rest are typical, and surfaces are averaged over the sites.
+            ax: Matplotlib Axes to draw on: one for all the panels, or one for each.
+            **look: `labels` (a dict of new names), `title`, `xlabel`, `ylabel`, and the `level` of intervals.
+
+        Returns:
+            The matplotlib figure.
+
+        Example:
+            >>> fit.plot_network(at={"forest": 80})
+        """
         from occzoo.display.interactions import plot_network
 
         with _styled(look):
             return plot_network(cast("Fit", self), process, at, ax)
 
     def plot_correlations(self, process: str | None = None, ax: Any = None, **look: Unpack[Look]) -> "Figure":
-        """`correlations` as a matrix, with species that go together side by side."""
+        """`correlations` as a matrix, with species that go together side by side.
+
+        Args:
+            process: The process whose factors these are, where several have some.
+            ax: Matplotlib Axes to draw on: one for all the panels, or one for each.
+            **look: `labels` (a dict of new names), `title`, `xlabel`, `ylabel`, and the `level` of intervals.
+
+        Returns:
+            The matplotlib figure.
+
+        Example:
+            >>> oz.Community("~ forest + latent(k=2)").fit(birds).plot_correlations()
+        """
         from occzoo.display.factors import plot_correlations
 
         with _styled(look):
@@ -105,7 +183,20 @@ class Figures:
         ax: Any = None,
         **look: Unpack[Look],
     ) -> "Figure":
-        """Sites and species on two of the `factors`."""
+        """Sites and species on two latent factors.
+
+        Args:
+            process: The process whose factors these are, where several have some.
+            factors: Their numbers, from 1.
+            ax: Matplotlib Axes to draw on: one for all the panels, or one for each.
+            **look: `labels` (a dict of new names), `title`, `xlabel`, `ylabel`, and the `level` of intervals.
+
+        Returns:
+            The matplotlib figure.
+
+        Example:
+            >>> oz.Community("~ forest + latent(k=2)").fit(birds).plot_ordination()
+        """
         from occzoo.display.factors import plot_ordination
 
         with _styled(look):
@@ -119,7 +210,20 @@ class Figures:
         ax: Any = None,
         **look: Unpack[Look],
     ) -> "Figure":
-        """A map of each of the `factors`. Unless they are spatial, `x` and `y` may name the sites' coordinates."""
+        """A map of each latent factor.
+
+        Args:
+            x, y: The sites' coordinates, if the factors are not spatial and the names are unusual.
+            process: The process whose factors these are, where several have some.
+            ax: Matplotlib Axes to draw on: one for all the panels, or one for each.
+            **look: `labels` (a dict of new names), `title`, `xlabel`, `ylabel`, and the `level` of intervals.
+
+        Returns:
+            The matplotlib figure.
+
+        Example:
+            >>> oz.Community("~ forest + latent(k=2)").fit(birds).plot_factors("east", "north")
+        """
         from occzoo.display.factors import plot_factors
 
         with _styled(look):
@@ -128,7 +232,20 @@ class Figures:
     def plot_community(
         self, covariate: str, quantity: str = "occupancy", ax: Any = None, **look: Unpack[Look]
     ) -> "Figure":
-        """Every species' curve along a covariate, with their average."""
+        """Every species' curve along a covariate, with their average.
+
+        Args:
+            covariate: The column for the horizontal axis.
+            quantity: As in `predict`.
+            ax: Matplotlib Axes to draw on: one for all the panels, or one for each.
+            **look: `labels` (a dict of new names), `title`, `xlabel`, `ylabel`, and the `level` of intervals.
+
+        Returns:
+            The matplotlib figure.
+
+        Example:
+            >>> oz.Community("~ forest").fit(birds).plot_community("forest")
+        """
         from occzoo.display.species import plot_community
 
         with _styled(look):
@@ -137,7 +254,20 @@ class Figures:
     def plot_species(
         self, term: str, process: str = "occupancy", ax: Any = None, **look: Unpack[Look]
     ) -> "Figure":
-        """One coefficient for every species, in order of size."""
+        """One coefficient for every species, in order of size.
+
+        Args:
+            term: Its label in the summary, such as "forest".
+            process: The process that has it.
+            ax: Matplotlib Axes to draw on: one for all the panels, or one for each.
+            **look: `labels` (a dict of new names), `title`, `xlabel`, `ylabel`, and the `level` of intervals.
+
+        Returns:
+            The matplotlib figure.
+
+        Example:
+            >>> oz.Community("~ forest").fit(birds).plot_species("forest")
+        """
         from occzoo.display.species import plot_species
 
         with _styled(look):
@@ -151,7 +281,19 @@ class Figures:
         ax: Any = None,
         **look: Unpack[Look],
     ) -> "Figure":
-        """Each smooth or field on the link scale: a curve with its band and a rug, or a surface with the sites."""
+        """Each smooth or field on the link scale: a curve with its band and a rug, or a surface with the sites.
+
+        Args:
+            term, process, species: Which to draw, as the summary labels them. By default, all.
+            ax: Matplotlib Axes to draw on: one for all the panels, or one for each.
+            **look: `labels` (a dict of new names), `title`, `xlabel`, `ylabel`, and the `level` of intervals.
+
+        Returns:
+            The matplotlib figure.
+
+        Example:
+            >>> oz.Occupancy("~ s(forest)").fit(foxes).plot_smooth()
+        """
         from occzoo.display.smooths import plot_smooths
 
         with _styled(look):
@@ -167,7 +309,19 @@ class Figures:
         by: By = None,
         **look: Unpack[Look],
     ) -> "Figure":
-        """The `trajectory`, a panel for each species: projected and given the data, or a curve for each region."""
+        """The `trajectory`, a panel for each species: projected and given the data, or a curve for each region.
+
+        Args:
+            measure, species, forecast, future, by: As in `trajectory`.
+            ax: Matplotlib Axes to draw on: one for all the panels, or one for each.
+            **look: `labels` (a dict of new names), `title`, `xlabel`, `ylabel`, and the `level` of intervals.
+
+        Returns:
+            The matplotlib figure.
+
+        Example:
+            >>> oz.Dynamic().fit(years).plot_trajectory(forecast=2)
+        """
         from occzoo.display.trajectories import plot_trajectory
 
         with _styled(look):
@@ -182,7 +336,19 @@ class Figures:
         ax: Any = None,
         **look: Unpack[Look],
     ) -> "Figure":
-        """The `index`, a panel for each species and a curve for each region."""
+        """The `index`, a panel for each species and a curve for each region.
+
+        Args:
+            base, measure, species, by: As in `index`.
+            ax: Matplotlib Axes to draw on: one for all the panels, or one for each.
+            **look: `labels` (a dict of new names), `title`, `xlabel`, `ylabel`, and the `level` of intervals.
+
+        Returns:
+            The matplotlib figure.
+
+        Example:
+            >>> oz.Dynamic().fit(years).plot_index(by="region")
+        """
         from occzoo.display.trajectories import plot_index
 
         with _styled(look):
@@ -197,7 +363,19 @@ class Figures:
         ax: Any = None,
         **look: Unpack[Look],
     ) -> "Figure":
-        """The `indicator`, a curve for each region."""
+        """The `indicator`, a curve for each region.
+
+        Args:
+            base, measure, species, by: As in `indicator`.
+            ax: Matplotlib Axes to draw on: one for all the panels, or one for each.
+            **look: `labels` (a dict of new names), `title`, `xlabel`, `ylabel`, and the `level` of intervals.
+
+        Returns:
+            The matplotlib figure.
+
+        Example:
+            >>> oz.Dynamic(community=True).fit(bird_years).plot_indicator()
+        """
         from occzoo.display.trajectories import plot_index
 
         with _styled(look):
@@ -213,7 +391,19 @@ class Figures:
         ax: Any = None,
         **look: Unpack[Look],
     ) -> "Figure":
-        """Each species' `change`, in order of size."""
+        """Each species' `change`, in order of size.
+
+        Args:
+            first, last, measure, species, by: As in `change`.
+            ax: Matplotlib Axes to draw on: one for all the panels, or one for each.
+            **look: `labels` (a dict of new names), `title`, `xlabel`, `ylabel`, and the `level` of intervals.
+
+        Returns:
+            The matplotlib figure.
+
+        Example:
+            >>> oz.Dynamic(community=True).fit(bird_years).plot_change()
+        """
         from occzoo.display.trajectories import plot_change
 
         with _styled(look):
@@ -222,7 +412,20 @@ class Figures:
     def plot_scores(
         self, species: str | None = None, source: str | None = None, ax: Any = None, **look: Unpack[Look]
     ) -> "Figure":
-        """Under `Scores`: the fitted scores of recordings with and without the species, over the survey's own."""
+        """Under `Scores`: the fitted scores of recordings with and without the species, over the survey's own.
+
+        Args:
+            species: One name. By default, a panel for each.
+            source: Which of the survey's sources, where several have this process.
+            ax: Matplotlib Axes to draw on: one for all the panels, or one for each.
+            **look: `labels` (a dict of new names), `title`, `xlabel`, `ylabel`, and the `level` of intervals.
+
+        Returns:
+            The matplotlib figure.
+
+        Example:
+            >>> oz.Occupancy(observation=oz.observations.Scores()).fit(audio).plot_scores()
+        """
         from occzoo.display.observations import plot_scores
 
         with _styled(look):
@@ -231,7 +434,21 @@ class Figures:
     def plot_detection_function(
         self, species: str | None = None, source: str | None = None, ax: Any = None, **look: Unpack[Look]
     ) -> "Figure":
-        """Under `Distances`: the chance of seeing an animal at each distance, over the counts in each bin."""
+        """Under `Distances`: the chance of seeing an animal at each distance, over the counts in each bin.
+
+        Args:
+            species: One name. By default, a panel for each.
+            source: Which of the survey's sources, where several have this process.
+            ax: Matplotlib Axes to draw on: one for all the panels, or one for each.
+            **look: `labels` (a dict of new names), `title`, `xlabel`, `ylabel`, and the `level` of intervals.
+
+        Returns:
+            The matplotlib figure.
+
+        Example:
+            >>> bins = oz.observations.Distances(breaks=[0, 25, 50, 75, 100])
+            >>> oz.NMixture(observation=bins).fit(counts).plot_detection_function()
+        """
         from occzoo.display.observations import plot_detection_function
 
         with _styled(look):
@@ -245,9 +462,19 @@ class Figures:
         y: str | None = None,
         **options: Any,
     ) -> "Figure":
-        """The estimate beside its uncertainty, on a grid or at a table's rows. `options` go to `predict`.
+        """A map of a quantity, beside one of its uncertainty.
 
-        A list of two grids or tables gives a map of their `contrast`.
+        Args:
+            quantity: As in `predict`.
+            newdata: A grid or a table; or a list of two, for their `contrast`. By default, the survey's sites.
+            x, y: The coordinates, if their names are unusual.
+            **options: Keywords of `predict`; and `labels`, `title`, `xlabel` and `ylabel`.
+
+        Returns:
+            The matplotlib figure.
+
+        Example:
+            >>> fit.plot_map("occupancy", grid, species="fox")
         """
         from occzoo.display.maps import plot_map
 

@@ -25,10 +25,23 @@ class OverSeasons:
         by: By = None,
         level: float = 0.95,
     ) -> pd.DataFrame:
-        """The "occupancy", "turnover", "growth" or "abundance" by season, averaged over sites unless `by_site`.
+        """Occupancy, or another measure, season by season.
 
-        It is projected from the coefficients alone, or `given_data`. `by` names the sites' regions. `forecast` adds
-        that many seasons, and `future` is a table of their covariates.
+        Args:
+            measure: "occupancy", "turnover", "growth" or "abundance".
+            given_data: True also uses each site's records. Otherwise it is projected from the coefficients alone.
+            by_site: True gives each site's, in place of their average.
+            species: A name, or a list of them. By default, all.
+            forecast: How many seasons to add.
+            future: A table of those seasons' covariates.
+            by: A column of the sites, such as a region, to split them by.
+            level: The probability of the intervals.
+
+        Returns:
+            A table with `mean`, `sd`, `lower`, `median` and `upper`.
+
+        Example:
+            >>> oz.Dynamic().fit(years).trajectory(forecast=2)
         """
         if by_site and by:
             raise InputError("Give by_site=True or by=, not both.")
@@ -43,7 +56,21 @@ class OverSeasons:
         by: By = None,
         level: float = 0.95,
     ) -> pd.DataFrame:
-        """By species, the change in "occupancy" or "abundance" a season: each draw's least-squares slope."""
+        """The change in the `trajectory` from one season to the next: each draw's least-squares slope.
+
+        Args:
+            given_data: True also uses each site's records.
+            measure: "occupancy", or "abundance" under a model of numbers.
+            species: A name, or a list of them. By default, all.
+            by: A column of the sites, such as a region, to split them by.
+            level: The probability of the intervals.
+
+        Returns:
+            A row for each species, with `mean`, `sd`, `lower`, `median`, `upper` and `prob_positive`.
+
+        Example:
+            >>> oz.Dynamic().fit(years).trend(by="region")
+        """
         return Trajectories(self._posterior, measure, given_data, species, by).trend(level)
 
     def index(
@@ -54,7 +81,21 @@ class OverSeasons:
         by: By = None,
         level: float = 0.95,
     ) -> pd.DataFrame:
-        """The `trajectory` over its value in the `base` season, which is the first by default."""
+        """The `trajectory` over its value in one season.
+
+        Args:
+            base: The season that counts as 1. By default, the first.
+            measure: "occupancy", or "abundance" under a model of numbers.
+            species: A name, or a list of them. By default, all.
+            by: A column of the sites, such as a region, to split them by.
+            level: The probability of the intervals.
+
+        Returns:
+            A table with `mean`, `sd`, `lower`, `median` and `upper`.
+
+        Example:
+            >>> oz.Dynamic().fit(years).index(base=2022)
+        """
         return Trajectories(self._posterior, measure, False, species, by).index(base, level)
 
     def indicator(
@@ -65,7 +106,21 @@ class OverSeasons:
         by: By = None,
         level: float = 0.95,
     ) -> pd.DataFrame:
-        """The geometric mean of the species' `index`, within each draw."""
+        """The geometric mean of the species' `index`, within each draw.
+
+        Args:
+            base: The season that counts as 1. By default, the first.
+            measure: "occupancy", or "abundance" under a model of numbers.
+            species: A name, or a list of them. By default, all.
+            by: A column of the sites, such as a region, to split them by.
+            level: The probability of the intervals.
+
+        Returns:
+            A table with `mean`, `sd`, `lower`, `median` and `upper`.
+
+        Example:
+            >>> oz.Dynamic(community=True).fit(bird_years).indicator()
+        """
         return Trajectories(self._posterior, measure, False, species, by).index(
             base, level, over_species=True
         )
@@ -79,5 +134,19 @@ class OverSeasons:
         by: By = None,
         level: float = 0.95,
     ) -> pd.DataFrame:
-        """The per cent by which the `trajectory` changed between two seasons, by default the first and the last."""
+        """The per cent by which the `trajectory` changed between two seasons.
+
+        Args:
+            first, last: The two seasons. By default, the first and the last.
+            measure: "occupancy", or "abundance" under a model of numbers.
+            species: A name, or a list of them. By default, all.
+            by: A column of the sites, such as a region, to split them by.
+            level: The probability of the intervals.
+
+        Returns:
+            A row for each species, with `mean`, `sd`, `lower`, `median`, `upper` and `prob_positive`.
+
+        Example:
+            >>> oz.Dynamic().fit(years).change(2021, 2024)
+        """
         return Trajectories(self._posterior, measure, False, species, by).change((first, last)).table(level)

@@ -26,7 +26,20 @@ _KEEP = "Sample without var_names=, or add it with pm.compute_deterministics(ida
 
 
 def from_pymc(model: Model, survey: Survey, idata: xr.DataTree) -> Fit:
-    """The fit whose draws are the posterior of `model.build(survey)`, or of a PyMC model that it was built into."""
+    """Take PyMC's draws back as a fit, for summaries, checks, figures and saving.
+
+    Args:
+        model, survey: Those of the `model.build(survey)` that was sampled, alone or within a PyMC model of yours.
+        idata: What the sampler returned.
+
+    Returns:
+        An `oz.Fit`.
+
+    Example:
+        >>> with fit.model.build(survey):
+        ...     idata = pm.sample()
+        >>> oz.from_pymc(fit.model, survey, idata).presence()
+    """
     if not isinstance(model, Model):
         raise InputError(
             f"from_pymc takes the occzoo model first, then the survey, not a {type(model).__name__}."

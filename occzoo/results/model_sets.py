@@ -37,7 +37,23 @@ def fit_many(
     seed: int = 0,
     **options: Any,
 ) -> Fits:
-    """Fit named models to one survey. Each gives the draws of `model.fit(survey, seed=seed, **options)`."""
+    """Fit several models to one survey, in parallel. Each gives the draws of `model.fit(survey, seed=seed)`.
+
+    Args:
+        models: A dict by name.
+        survey: The records.
+        executor: Where the fits run: any `concurrent.futures.Executor`, a Dask client, or a scheduler's address.
+        store: A folder that keeps each finished fit, so that a second call resumes.
+        progressbar: False silences the progress bar.
+        seed: A whole number that makes the result repeatable.
+        **options: Keywords of `model.fit`, such as `draws` or `method`.
+
+    Returns:
+        A dict of the fits that finished. Its `.failed` has the others' errors.
+
+    Example:
+        >>> fits = oz.fit_many({"forest": oz.Occupancy("~ forest"), "null": oz.Occupancy()}, foxes)
+    """
     if not isinstance(models, Mapping):
         raise InputError("fit_many takes a dict of models, such as {'joint': model, 'plain': other}.")
     jobs = {name: (model, survey, Settings.read(seed=seed, **options)) for name, model in models.items()}

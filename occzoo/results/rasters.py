@@ -32,10 +32,19 @@ def _rioxarray() -> Any:
 def read_raster(
     source: str | Path | Mapping[str, str | Path], x: str = "x", y: str = "y", tiles: bool = False
 ) -> xr.Dataset:
-    """Covariates from GeoTIFF: a dict of name to one-band file, or one file whose bands have names.
+    """Read covariates from GeoTIFF, for `predict` and `plot_map`.
 
-    `x` and `y` are what the model's formulas call the coordinates. With `tiles`, or over ten million cells, the
-    file is read by Dask as each tile is needed, and so are the predictions made.
+    Args:
+        source: A dict of name to one-band file, or one file whose bands have names.
+        x, y: What the model's formulas call the coordinates.
+        tiles: True has Dask read each tile as it is needed, and predictions made so. A file of over ten million
+            cells is read so anyway.
+
+    Returns:
+        An xarray Dataset.
+
+    Example:
+        >>> oz.read_raster({"forest": "forest.tif"}, x="east", y="north")
     """
     layers: dict[str, xr.DataArray] = {}
     for name, path in source.items() if isinstance(source, Mapping) else [("", source)]:
@@ -77,7 +86,17 @@ def read_raster(
 def write_raster(prediction: xr.Dataset, path: str | Path, crs: Any = None, overwrite: bool = False) -> Path:
     """A GeoTIFF of a gridded prediction, with a named band for each statistic, species and state.
 
-    To replace any file but an earlier such map takes `overwrite`.
+    Args:
+        prediction: What `predict` or `contrast` gave for a grid.
+        path: The file.
+        crs: The projection, such as "EPSG:32618", if the grid has none.
+        overwrite: True lets it replace a file that is not such a map.
+
+    Returns:
+        The path.
+
+    Example:
+        >>> oz.write_raster(fit.predict("occupancy", grid), "occupancy.tif", crs="EPSG:32618")
     """
     _rioxarray()
     import rasterio

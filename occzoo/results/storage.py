@@ -89,7 +89,17 @@ def _content(posterior: Posterior) -> memoryview:
 
 
 def load(path: str | Path) -> Fit:
-    """Open a fit that `fit.save` wrote."""
+    """Open a fit that `fit.save` wrote, in this release or an earlier one. No code is run.
+
+    Args:
+        path: The file.
+
+    Returns:
+        An `oz.Fit`.
+
+    Example:
+        >>> oz.load(fit.save("fit.nc")).summary()
+    """
     try:
         with h5py.File(Path(path).expanduser(), locking=False) as file:
             dict(file.attrs)  # where these are damaged, h5netcdf prints a traceback of its own

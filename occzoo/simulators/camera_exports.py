@@ -27,9 +27,20 @@ _FIRST_DAY, _DAYS = pd.Timestamp("2024-05-01", tz="UTC"), 42
 def simulate_camera_export(
     folder: str | Path, sites: int = 100, seed: int | None = None, years: int = 1
 ) -> Truth:
-    """Write photos of coyotes and foxes into a new folder, and return the truth behind them.
+    """Write a Camtrap DP export of coyotes and foxes, to practise on.
 
-    The cameras run in May and June of each of the `years`, and species come and go in between.
+    Args:
+        folder: A new or empty one.
+        sites: How many have cameras.
+        seed: A whole number that makes the result repeatable.
+        years: The cameras run in May and June of each, and the species come and go in between.
+
+    Returns:
+        The true `states` and `coefficients`.
+
+    Example:
+        >>> truth = oz.simulate_camera_export("practice", sites=50, seed=1)
+        >>> oz.read_camera_data("practice")
     """
     folder, rng = empty_folder(folder), generator(seed, "camera export")
     require_whole(sites=(sites, MIN_SITES), years=(years, 1))

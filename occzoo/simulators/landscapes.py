@@ -32,9 +32,22 @@ def simulate_landscape(
     length: float = 25.0,
     seed: int | None = None,
 ) -> Landscape:
-    """A 100 km square of `cells` by `cells`, where logit(occupancy) = `forest` * forest + field.
+    """A 100 km square where logit(occupancy) = `forest` * forest + field, and a survey of it.
 
-    The field is Gaussian, with a squared-exponential correlation of this `length` in km.
+    Args:
+        sites, visits: The size of the survey.
+        cells: How many lie along each side.
+        detection: The probability that a visit finds the species where it is.
+        forest: The slope of the covariate of that name.
+        field_sd, length: Those of the Gaussian field, whose correlation is squared-exponential. The length is in
+            km.
+        seed: A whole number that makes the result repeatable.
+
+    Returns:
+        The `survey`, and the `grid` with `forest` and the true `field` and `occupancy`.
+
+    Example:
+        >>> landscape = oz.simulate_landscape(sites=200, seed=1)
     """
     if not 2 <= cells <= MOST_CELLS_A_SIDE or not 1 <= sites <= cells**2:
         raise InputError(f"cells must be from 2 to {MOST_CELLS_A_SIDE}, and sites from 1 to its square.")

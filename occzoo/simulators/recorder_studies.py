@@ -26,11 +26,22 @@ def simulate_recorder_study(
     validated: float = 0.01,
     seed: int | None = None,
 ) -> Landscape:
-    """Write a study of wood thrushes into a new folder, and return the truth behind it.
+    """Write a study of wood thrushes, to practise on.
 
     `results.csv` is BirdNET's combined table, `recordings.csv` lists what was recorded, `sites.csv` has `forest`,
-    and `validated.csv` the clips that a person checked: the best one in this share of the recordings, among those with
-    any. The result has the true `occupancy` on a grid, and the sites' states in `survey.truth`.
+    and `validated.csv` the clips that a person checked.
+
+    Args:
+        folder: A new or empty one.
+        sites, recordings: How many recorders, and recordings from each.
+        validated: The share of recordings whose best clip was checked, among those with any.
+        seed: A whole number that makes the result repeatable.
+
+    Returns:
+        The true `occupancy` in `grid`, and the sites' states in `survey.truth`.
+
+    Example:
+        >>> truth = oz.simulate_recorder_study("practice", sites=20, seed=1)
     """
     require_whole(sites=(sites, 2), recordings=(recordings, 1))
     if sites * recordings > _MOST_RECORDINGS or not 0 <= validated <= 1:

@@ -21,12 +21,21 @@ _BY = ("source", "season", "species", "site")
 
 
 def combine(surveys: Mapping[Any, Survey], by: str) -> Survey:
-    """Stack a dict of surveys by "source", "season", "species" or "site". Sites match by id.
+    """Stack several surveys into one. Sites match by id, and their covariates must agree.
 
-    Each source keeps its own kind of y, its effort and its visits, and need not cover every site, season or species.
+    Each source keeps its own kind of y, its effort and its visits, and need not cover every site, season or
+    species. What a survey lacks is missing there.
 
-    A key names the season, or the species, of a survey that has only one. Seasons that are not numbers keep
-    the dict's order. Site covariates must agree; what a survey lacks is missing there.
+    Args:
+        surveys: A dict. A key names the source, or the season or species of a survey that has only one. Seasons
+            that are not numbers keep the dict's order.
+        by: "source", "season", "species" or "site".
+
+    Returns:
+        A new survey.
+
+    Example:
+        >>> oz.combine({"points": counts, "recorders": audio}, by="source")
     """
     if by not in _BY:
         raise InputError(f"by= is one of {listing(_BY)}, not {by!r}.")

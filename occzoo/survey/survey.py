@@ -48,7 +48,9 @@ def remembering_inputs[**P](read: Callable[P, "Survey"]) -> Callable[P, "Survey"
 
 
 class Survey:
-    """Made by `read_survey` or `design`. Methods return new surveys."""
+    """Sites, visits, records and covariates, validated once. A reader or `oz.design` makes one, and it never
+    changes.
+    """
 
     __slots__ = ("_cache", "_has_records", "_plan", "_truth", "_y")
 
@@ -81,14 +83,17 @@ class Survey:
 
     @property
     def traits(self) -> pd.DataFrame:
+        """A row for each species."""
         return self._plan.tables["trait"].set_axis(pd.Index(self.species, name="species", dtype="str"))
 
     @property
     def species(self) -> tuple[str, ...]:
+        """The species' names. One that has no name is ""."""
         return self._plan.species
 
     @property
     def seasons(self) -> tuple[str, ...]:
+        """The seasons' labels, in order, or none."""
         return self._plan.seasons
 
     @property
@@ -98,6 +103,7 @@ class Survey:
 
     @property
     def units(self) -> tuple[str, ...]:
+        """The labels of the sub-units within sites, or none."""
         return self._plan.units
 
     @property
@@ -137,6 +143,7 @@ class Survey:
 
     @property
     def has_records(self) -> bool:
+        """False for a design, which has only sites and visits."""
         return self._has_records
 
     @property
@@ -177,10 +184,20 @@ class Survey:
     def covariates(
         self, level: str, columns: Iterable[str], species: str | None = None, needed: np.ndarray | None = None
     ) -> pd.DataFrame:
-        """The columns at the rows of a level.
+        """Some columns, at the rows of one level.
 
-        "site" has a row a site, "season" and "unit" their full grids with sites changing slowest, and
-        "visit" the rows of `visits`. Values may be missing only where the mask `needed` is False.
+        Args:
+            level: "site" has a row a site, "season" and "unit" their full grids with sites changing slowest, and
+                "visit" the rows of `visits`.
+            columns: Their names.
+            species: Whose values to take, for a column that differs between species.
+            needed: A mask of the rows at which a missing value is an error. By default, all.
+
+        Returns:
+            A table.
+
+        Example:
+            >>> survey.covariates("visit", ["forest", "wind"])
         """
         return serve(self._plan, level, columns, species, needed)
 
@@ -222,10 +239,18 @@ class Survey:
     def select(
         self, species: Any = None, seasons: Any = None, sites: Any = None, source: Any = None
     ) -> "Survey":
-        """A subset, in this survey's order. The first three are a label, a list of labels or a boolean mask.
+        """A subset, in this survey's order.
 
-        `source` gives one source as a plain survey of the sites, seasons and species that it covers. A list of sources
-        stays a survey by source.
+        Args:
+            species, seasons, sites: A label, a list of labels, or a boolean mask.
+            source: One source, as a plain survey of what it covers; or a list of them, which stays a survey by
+                source.
+
+        Returns:
+            A new survey.
+
+        Example:
+            >>> survey.select(species="fox", sites=survey.sites["forest"] > 20)
         """
         plan, y = self._plan, self._y
         if source is not None:
@@ -234,7 +259,17 @@ class Survey:
         return Survey(*subsets.select(plan, y, species, seasons, sites), self._has_records)
 
     def drop_missing(self, *columns: str) -> "Survey":
-        """Treat visits that lack these covariates as not surveyed, and remove sites that lack theirs."""
+        """Treat visits that lack these covariates as not surveyed, and remove sites that lack theirs.
+
+        Args:
+            *columns: The covariates.
+
+        Returns:
+            A new survey. A warning counts what was left out.
+
+        Example:
+            >>> survey.drop_missing("wind")
+        """
         names = [name for item in columns for name in ([item] if isinstance(item, str) else item)]
         plan, y, message = subsets.drop_missing(self._plan, self._y, names)
         if not message:
@@ -250,18 +285,36 @@ class Survey:
         date: str | None = None,
         start: str = "site",
     ) -> "Survey":
-        """Pool visits into occasions of `n` visit numbers, or of a duration such as "7D".
+        """Pool visits into longer occasions.
 
-        Detections stay 0 or 1; other values need `combine`, "sum" or "max". Effort is summed, or counts the
-        visits if there was none. Numeric covariates are averaged, dates give their first, and categories
-        are kept if constant within every occasion. Durations run from the first `date` of each site in
-        each season, or with `start="season"` from one date for all sites.
+        Effort is summed, or counts the visits if there was none. Numeric covariates are averaged, dates give their
+        first, and categories are kept if constant within every occasion.
+
+        Args:
+            n: How many visit numbers make an occasion, or a duration such as "7D".
+            combine: "sum" or "max". Records other than 0 and 1 need one.
+            date: The column of dates, if there are several.
+            start: "site" counts durations from each site's first date in a season, and "season" from one date for
+                all.
+
+        Returns:
+            A new survey.
+
+        Example:
+            >>> survey.pool(2)
         """
         sources.require_single(self._plan, "Pooling")
         return Survey(*pooling.pool(self._plan, self._y, n, combine, date, start), self._has_records)
 
     def to_detections(self) -> "Survey":
-        """The survey with 1 for every count above 0."""
+        """Take every count above 0 as a 1.
+
+        Returns:
+            A new survey.
+
+        Example:
+            >>> counts.to_detections()
+        """
         sources.require_single(self._plan, "Reducing to detections")
         return Survey(*pooling.to_detections(self._plan, self._y), self._has_records)
 
@@ -274,10 +327,21 @@ class Survey:
         traits: "Source | None" = None,
         **roles: Any,
     ) -> "Survey":
-        """Join more tables on their ids. Keywords name id columns and types, as in `read_survey`.
+        """Join more tables on their ids.
 
-        `visits` has a row for each visit number or date, or blocks of columns such as wind_1, wind_2. It may
-        instead be a dict of name to a table of sites by visits. join="row_order" takes tables that have no ids.
+        Args:
+            sites: A row for each site.
+            seasons: A row for each site and season, or for each season.
+            visits: A row for each visit number or date, or blocks of columns such as wind_1, wind_2; or a dict of
+                name to a table of sites by visits.
+            traits: A row for each species.
+            **roles: Id columns and types, as in `read_survey`. join="row_order" takes tables that have no ids.
+
+        Returns:
+            A new survey.
+
+        Example:
+            >>> survey.with_covariates(traits=pd.DataFrame({"species": ["coyote", "fox"], "mass": [13, 5]}))
         """
         from occzoo.readers import additions
 
@@ -288,7 +352,18 @@ class Survey:
         return Survey(plan, y, self._has_records, self._truth)
 
     def with_pca(self, name: str, columns: Iterable[str]) -> "Survey":
-        """Add the first principal component of the standardised columns; the first loads positively."""
+        """Add the first principal component of the standardised columns; the first loads positively.
+
+        Args:
+            name: That of the new covariate. Predictions work it out from new data's own columns.
+            columns: The site covariates to combine.
+
+        Returns:
+            A new survey.
+
+        Example:
+            >>> survey.with_pca("upland", ["elevation", "forest"])
+        """
         plan, names = self._plan, [columns] if isinstance(columns, str) else list(columns)
         if name in self.columns:
             raise InputError(f"The survey already has a column {name!r}. Give the component another name.")
@@ -313,7 +388,14 @@ class Survey:
         return completed
 
     def to_frame(self) -> pd.DataFrame:
-        """Long form: a row for each species recorded on each visit."""
+        """The survey in long form.
+
+        Returns:
+            A row for each species recorded on each visit, with its covariates.
+
+        Example:
+            >>> survey.to_frame().head()
+        """
         plan = self._plan
         rows, species = np.nonzero(~np.isnan(self._y))
         frame = cells.take_rows(self.visits, rows).rename(columns={n: set_aside(n) for n in ("y", "species")})
@@ -324,10 +406,17 @@ class Survey:
         return pd.concat([frame, by_record.rename(columns={n: set_aside(n) for n in frame})], axis="columns")
 
     def to_csv(self, folder: str | Path, overwrite: bool = False) -> list[Path]:
-        """Write tidy tables that `read_survey(folder)` reads back equal, and return their paths.
+        """Write tidy tables that `read_survey(folder)` reads back equal.
 
-        A file that an earlier call did not write, or that has changed since, needs `overwrite`. None
-        of its `inputs` is replaced.
+        Args:
+            folder: Where to put them. No file that the survey was read from is replaced.
+            overwrite: True lets it replace files that an earlier call did not write, or that have changed since.
+
+        Returns:
+            Their paths.
+
+        Example:
+            >>> survey.to_csv("tidy")
         """
         from occzoo.readers import folders
 
@@ -335,18 +424,41 @@ class Survey:
         return folders.write_folder(self._plan, self._y, self._has_records, target, overwrite)
 
     def naive_occupancy(self) -> pd.Series | pd.DataFrame:
-        """By species, the share of the sites surveyed for it at which it was detected.
+        """The share of the sites surveyed for a species at which it was detected.
 
-        With several seasons it is a table by species and season, with the number of `sites_surveyed`.
+        Returns:
+            A Series by species; with several seasons, a table by species and season, with `sites_surveyed`.
+
+        Example:
+            >>> survey.naive_occupancy()
         """
         return views.by_source(self, views.naive_occupancy)
 
     def codetections(self) -> pd.DataFrame:
-        """By pair, and by season if there are several: the sites with each species, and sites and visits with both."""
+        """How often each pair of species was detected together.
+
+        Returns:
+            A table by pair, and by season if there are several, of the sites with each, and sites and visits with
+            both.
+
+        Example:
+            >>> survey.codetections()
+        """
         return views.by_source(self, views.codetections)
 
     def plot_histories(self, species: Any = None, **look: Unpack[Look]) -> "Figure":
-        """Each site's detections, visit by visit."""
+        """Each site's detections, visit by visit.
+
+        Args:
+            species: A name, or a list of them. By default, all.
+            **look: `labels` (a dict of new names), `title`, `xlabel`, `ylabel`, and the `level` of intervals.
+
+        Returns:
+            The matplotlib figure.
+
+        Example:
+            >>> survey.plot_histories()
+        """
         from occzoo.display import surveys
         from occzoo.display.style import styled
 
@@ -354,7 +466,17 @@ class Survey:
             return surveys.plot_histories(self, species)
 
     def plot_effort(self, **look: Unpack[Look]) -> "Figure":
-        """Effort over time."""
+        """Effort over time.
+
+        Args:
+            **look: `labels` (a dict of new names), `title`, `xlabel`, `ylabel`, and the `level` of intervals.
+
+        Returns:
+            The matplotlib figure.
+
+        Example:
+            >>> survey.plot_effort()
+        """
         from occzoo.display import surveys
         from occzoo.display.style import styled
 
@@ -364,7 +486,19 @@ class Survey:
     def plot_sites(
         self, x: str | None = None, y: str | None = None, species: Any = None, **look: Unpack[Look]
     ) -> "Figure":
-        """The sites at their coordinates `x` and `y`."""
+        """A map of the sites, and of where each species was detected.
+
+        Args:
+            x, y: The coordinates, if their names are unusual.
+            species: A name, or a list of them. By default, all.
+            **look: `labels` (a dict of new names), `title`, `xlabel`, `ylabel`, and the `level` of intervals.
+
+        Returns:
+            The matplotlib figure.
+
+        Example:
+            >>> survey.plot_sites("east", "north")
+        """
         from occzoo.display import surveys
         from occzoo.display.style import styled
 

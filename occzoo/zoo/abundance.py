@@ -42,9 +42,22 @@ class AbundanceModel(Model):
 
 @dataclass(frozen=True, repr=False)
 class RoyleNichols(AbundanceModel):
-    """Abundance from detections alone: sites with more individuals are detected more often (Royle and Nichols 2003).
+    """Abundance from detections alone: sites with more individuals are detected more often (Royle and Nichols
+    2003).
 
     N ~ Poisson(lambda), and a visit detects the species with probability 1 - (1 - r)^N.
+
+    Args:
+        abundance: The formula, such as "~ forest", of log lambda.
+        detection: That of logit r, for one individual. By default "~ 1".
+        priors: An `oz.Prior` for every fixed coefficient, or a dict of them by "process/species/term".
+        effort: False ignores the survey's effort, which otherwise scales each visit's chance of a record.
+        independent_seasons: True lets a single-season model take each season of a site as a new site.
+        observation: One from `oz.observations`, or a dict of them by source, in place of the model's own.
+        community: True fits a one-species model to every species of the survey, with pooled coefficients.
+
+    Example:
+        >>> oz.RoyleNichols(abundance="~ forest").fit(foxes).abundance()
     """
 
     kind = "royle_nichols"
@@ -58,6 +71,21 @@ class NMixture(AbundanceModel):
     """Abundance from repeated counts of unmarked individuals (Royle 2004).
 
     N is Poisson, negative binomial or zero-inflated Poisson, and each count is Binomial(N, p).
+
+    Args:
+        abundance: The formula, such as "~ forest", of the log of the mean of N.
+        detection: That of logit p, for one individual. By default "~ 1".
+        mixture: "poisson", "negative_binomial" or "zero_inflated".
+        dispersion: For the second, the formula of the log of its size. By default "~ 1".
+        zero_inflation: For the third, that of the log-odds of a further zero. By default "~ 1".
+        priors: An `oz.Prior` for every fixed coefficient, or a dict of them by "process/species/term".
+        effort: False ignores the survey's effort, which otherwise scales each visit's chance of a record.
+        independent_seasons: True lets a single-season model take each season of a site as a new site.
+        observation: One from `oz.observations`, or a dict of them by source, in place of the model's own.
+        community: True fits a one-species model to every species of the survey, with pooled coefficients.
+
+    Example:
+        >>> oz.NMixture(abundance="~ forest").fit(counts).abundance()
     """
 
     mixture: str = "poisson"

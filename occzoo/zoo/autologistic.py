@@ -17,8 +17,22 @@ _SHIFT = Process("season", "identity", prior=Prior("StudentT", nu=4, sigma=2.5),
 class Autologistic(Model):
     """One species whose occupancy shifts where it was present the season before.
 
-    logit P(z_t = 1) = occupancy_t + autologistic_t * z_(t-1), with the covariates of season t. In the first
-    season it is occupancy + first_season, so that a population need not start below its equilibrium.
+    logit P(z_t = 1) = occupancy_t + autologistic_t * z_(t-1), with the covariates of season t. In the first season
+    it is occupancy + first_season, so that a population need not start below its equilibrium.
+
+    Args:
+        occupancy: The formula, such as "~ forest", of the log-odds of presence after a season of absence.
+        autologistic: That of what presence in the season before adds to it.
+        detection: That of the log-odds that a visit records the species where it is. By default "~ 1".
+        first_season: That of what the first season adds. None starts every site as if it had been empty.
+        priors: An `oz.Prior` for every fixed coefficient, or a dict of them by "process/species/term".
+        effort: False ignores the survey's effort, which otherwise scales each visit's chance of a record.
+        independent_seasons: True lets a single-season model take each season of a site as a new site.
+        observation: One from `oz.observations`, or a dict of them by source, in place of the model's own.
+        community: True fits a one-species model to every species of the survey, with pooled coefficients.
+
+    Example:
+        >>> oz.Autologistic(occupancy="~ forest").fit(years).predict("equilibrium")
     """
 
     occupancy: Formulas = "~ 1"

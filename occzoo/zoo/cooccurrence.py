@@ -23,9 +23,28 @@ _FEW = 4  # species, up to which a table of all states is the quicker way
 class Cooccurrence(Model):
     """Two or more species that occur, and are detected, more or less often together (Rota et al. 2016).
 
-    P(z) is proportional to exp(sum_s z_s f_s + sum_{s<t} z_s z_t f_st + ...). Given z, a visit records the
-    species one by one ("independent"), as a set with pair terms of its own ("joint"), or one by one with
-    logits that other species' presence shifts ("directional").
+    P(z) is proportional to exp(sum_s z_s f_s + sum_{s<t} z_s z_t f_st + ...). Given z, a visit records the species
+    one by one ("independent"), as a set with pair terms of its own ("joint"), or one by one with logits that other
+    species' presence shifts ("directional").
+
+    Args:
+        occupancy: The formula, such as "~ forest", of each species' log-odds where the others are absent. A dict
+            gives one for each species.
+        interaction: That of each pair's log odds ratio. A dict such as {"fox:coyote": "~ 1"} chooses the pairs,
+            with "*" for the rest. None makes the species independent.
+        detection: That of the log-odds that a visit records a species where it is. By default "~ 1".
+        detection_interaction: That of the interactions in detection, by pair, or by direction as in "fox|coyote".
+        detection_model: "independent", "joint" or "directional".
+        interaction_prior: "default", or "horseshoe" for many pairs of which few matter.
+        priors: An `oz.Prior` for every fixed coefficient, or a dict of them by "process/species/term".
+        effort: False ignores the survey's effort, which otherwise scales each visit's chance of a record.
+        independent_seasons: True lets a single-season model take each season of a site as a new site.
+        observation: One from `oz.observations`, or a dict of them by source, in place of the model's own.
+        community: True fits a one-species model to every species of the survey, with pooled coefficients.
+
+    Example:
+        >>> model = oz.Cooccurrence(occupancy="~ forest", interaction="~ forest", detection="~ trail")
+        >>> model.fit(survey).predict("occupancy", species="fox", given={"coyote": True})
     """
 
     occupancy: Formulas = "~ 1"

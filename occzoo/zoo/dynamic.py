@@ -18,6 +18,20 @@ class Dynamic(Model):
     """One species that colonizes sites and goes extinct at them between seasons (MacKenzie et al. 2003).
 
     A transition takes the covariates of the season that it leaves.
+
+    Args:
+        occupancy: The formula, such as "~ forest", of the log-odds of presence in the first season.
+        colonization: That of the log-odds that an empty site is occupied next season.
+        extinction: That of the log-odds that an occupied site is empty next season.
+        detection: That of the log-odds that a visit records the species where it is. By default "~ 1".
+        priors: An `oz.Prior` for every fixed coefficient, or a dict of them by "process/species/term".
+        effort: False ignores the survey's effort, which otherwise scales each visit's chance of a record.
+        independent_seasons: True lets a single-season model take each season of a site as a new site.
+        observation: One from `oz.observations`, or a dict of them by source, in place of the model's own.
+        community: True fits a one-species model to every species of the survey, with pooled coefficients.
+
+    Example:
+        >>> oz.Dynamic(colonization="~ forest", extinction="~ rain").fit(years).trajectory()
     """
 
     occupancy: Formulas = "~ 1"

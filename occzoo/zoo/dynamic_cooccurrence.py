@@ -30,8 +30,29 @@ def _shift(change: str) -> Process:
 class DynamicCooccurrence(Cooccurrence):
     """Species that come and go according to which others were there (Fidino, Simonis and Magle 2019).
 
-    The first season is a Cooccurrence state. Then each species colonizes or goes extinct by its own logit,
-    shifted by a term for each other species that was present the season before.
+    The first season is a Cooccurrence state. Then each species colonizes or goes extinct by its own logit, shifted
+    by a term for each other species that was present the season before.
+
+    Args:
+        occupancy: The formula, such as "~ forest", of each species' log-odds where the others are absent. A dict
+            gives one for each species.
+        interaction: That of each pair's log odds ratio. A dict such as {"fox:coyote": "~ 1"} chooses the pairs,
+            with "*" for the rest. None makes the species independent.
+        detection: That of the log-odds that a visit records a species where it is. By default "~ 1".
+        detection_interaction: That of the interactions in detection, by pair, or by direction as in "fox|coyote".
+        detection_model: "independent", "joint" or "directional".
+        interaction_prior: "default", or "horseshoe" for many pairs of which few matter.
+        colonization, extinction: The formulas of each species' log-odds of arriving, and of leaving, by itself.
+        colonization_interaction, extinction_interaction: Those of the shifts where another species was, by
+            direction as in "fox|coyote"; or None.
+        priors: An `oz.Prior` for every fixed coefficient, or a dict of them by "process/species/term".
+        effort: False ignores the survey's effort, which otherwise scales each visit's chance of a record.
+        independent_seasons: True lets a single-season model take each season of a site as a new site.
+        observation: One from `oz.observations`, or a dict of them by source, in place of the model's own.
+        community: True fits a one-species model to every species of the survey, with pooled coefficients.
+
+    Example:
+        >>> model = oz.DynamicCooccurrence(colonization_interaction=None, extinction_interaction={"fox|coyote": "~ 1"})
     """
 
     colonization: Formulas = "~ 1"

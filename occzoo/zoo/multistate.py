@@ -17,6 +17,21 @@ class MultiState(Model):
     """One species in ordered states, such as absent, present and breeding (Nichols et al. 2007).
 
     A visit records the true state or a lower one. Formulas are keyed by state.
+
+    Args:
+        occupancy: The formula of each state's log-odds, or a dict of them as in {"2": "~ forest"}.
+        detection: Likewise, for a record of the true state; in the conditional binomial form, of any state.
+        classification: Likewise, for a record of a lower state; in that form, for a record in state 2 being a 2.
+        form: "multinomial" or "conditional_binomial".
+        states: How many there are, absence included. The multinomial form takes up to 6.
+        priors: An `oz.Prior` for every fixed coefficient, or a dict of them by "process/species/term".
+        effort: False ignores the survey's effort, which otherwise scales each visit's chance of a record.
+        independent_seasons: True lets a single-season model take each season of a site as a new site.
+        observation: One from `oz.observations`, or a dict of them by source, in place of the model's own.
+        community: True fits a one-species model to every species of the survey, with pooled coefficients.
+
+    Example:
+        >>> model = oz.MultiState(occupancy={"2": "~ forest"}, form="conditional_binomial")
     """
 
     occupancy: Formulas = "~ 1"

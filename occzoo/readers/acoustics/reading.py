@@ -46,20 +46,29 @@ def read_acoustic_data(
     encoding: str | None = None,
     progressbar: bool = True,
 ) -> Survey:
-    """Read BirdNET's CSV or Raven `results`, one table or a folder of them. A visit is a recording, or an `occasion`.
+    """Read what BirdNET heard. A visit is a recording, or an `occasion`, and its `effort` is its minutes.
 
-    `recordings` is a table of `site`, `file` and `minutes`, or the folder of audio files. It gives each visit's
-    `effort`, in minutes. `species` has scientific or common names; by default, every label. y is 1 where a
-    confidence reaches `min_confidence`, which is by default the lowest in the results. With `scores`, y is the
-    logit of the best confidence, and a visit without one has the logit of that floor: `score_threshold`.
-    `seasons` is a dict of name to (first day, last day), a list of such pairs, or "single".
-
-    Keywords:
-        validated: with `scores`, a table of the clips or recordings that a person checked.
-        site: the table's column of sites; for a folder of audio, the level of the sites' folders, from 1.
+    Args:
+        results: A CSV or Raven table of BirdNET's, or a folder of them.
+        recordings: A table of `site`, `file` and `minutes`, or the folder of audio files.
+        species: Scientific or common names. By default, every label.
+        min_confidence: The least that counts as a detection. By default, the lowest in the results.
+        scores: True makes y the logit of the best confidence. A visit without one has the logit of that floor,
+            `score_threshold`.
+        occasion: A period, such as "1D", to pool recordings into.
+        seasons: A dict of name to (first day, last day), a list of such pairs, or "single".
+        validated: With `scores`, a table of the clips or recordings that a person checked.
+        site: The table's column of sites; for a folder of audio, the level of the sites' folders, from 1.
         exclude_unlisted: True puts the rows of recordings that are not listed in `survey.excluded`.
-        dayfirst, decimal: settle 01/02/2024 and 1,234 where the table of recordings does not.
-        encoding: that of text files that are not UTF-8, such as "cp1252".
+        dayfirst, decimal: They settle 01/02/2024 and 1,234 where the table of recordings does not.
+        encoding: That of text that is not UTF-8, such as "cp1252".
+        progressbar: False silences the progress bar.
+
+    Returns:
+        The survey. Print it to see how the files were understood.
+
+    Example:
+        >>> oz.read_acoustic_data("results", "recordings.csv", species="Wood Thrush", min_confidence=0.5)
     """
     wanted, ranges = wanted_species(species), read_seasons(seasons, dayfirst)
     length = None if occasion is None else seconds_in(occasion, "occasion")

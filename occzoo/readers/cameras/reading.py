@@ -45,28 +45,36 @@ def read_camera_data(
 ) -> Survey:
     """Cut camera records into occasions. Each visit has its `effort`, in days, and its start `date`.
 
-    `source` is a Camtrap DP or Wildlife Insights export (a folder or a zip), or a table of records with the
-    table of deployments as `cameras`. `sites` has covariates, a row a site. `seasons` is a dict of name to
-    (first day, last day), a list of such pairs, or "single".
-
-    Keywords:
-        species: a name or a list of names; or a dict of new name to the recorded names that it merges.
-        event_gap: such as "30min", to count independent events instead of noting detections.
-        count: the column of group sizes, to count animals. An event has those of its fullest photo.
-        min_confidence: what a machine's label needs, from 0 to 1; by default 0.8.
-        occasion_start: "site" (each site's first day), an hour such as "12:00" (the same, but from that
-            hour), "common" (one day for all) or a date.
-        downtime: a table of outages, each with its site, camera or deployment, its start and its end.
+    Args:
+        source: A Camtrap DP or Wildlife Insights export (a folder or a zip), or a table of records.
+        cameras: Beside such a table, that of the deployments.
+        sites: Covariates, a row a site.
+        occasion: The length of a visit, such as "7D" or "12h". A number is days.
+        seasons: A dict of name to (first day, last day), a list of such pairs, or "single".
+        species: A name or a list of names; or a dict of new name to the recorded names that it merges.
+        event_gap: Such as "30min", to count independent events instead of noting detections.
+        count: The column of group sizes, to count animals. An event has those of its fullest photo.
+        min_confidence: What a machine's label needs, from 0 to 1. By default 0.8.
+        occasion_start: "site" (each site's first day), an hour such as "12:00" (the same, but from that hour),
+            "common" (one day for all) or a date.
+        downtime: A table of outages, each with its site, camera or deployment, its start and its end.
         effort_from: "records" takes each camera's first and last photo as its start and end.
         overlap: "union" counts time with several cameras at a site once, and "sum" for each camera.
-        dates_as: a set-up or retrieval date alone means "noon", the "whole" day, or "midnight".
-        timezone: that of the cameras' clocks and of the occasions' days, such as "Europe/Brussels".
-        crs: the projection of `x_km` and `y_km`; by default the sites' UTM zone.
-        site, deployment, camera, species_column, time, confidence, start, end, longitude, latitude, easting,
-            northing: columns with unusual names. `time`, `start` and `end` may list a date and a time column.
-        factors: columns to read as categories, though they look like numbers.
-        decimal, dayfirst: settle 1,234 and 01/02/2024 where the tables do not.
-        encoding: that of the text files, if it is not UTF-8.
+        dates_as: A set-up or retrieval date alone means "noon", the "whole" day, or "midnight".
+        timezone: That of the cameras' clocks and of the occasions' days, such as "Europe/Brussels".
+        crs: The projection of `x_km` and `y_km`. By default, the sites' UTM zone.
+        site, deployment, camera, species_column, confidence: Columns with unusual names.
+        longitude, latitude, easting, northing: Likewise.
+        time, start, end: Likewise; each may list a date and a time column.
+        factors: Columns to read as categories, though they look like numbers.
+        decimal, dayfirst: They settle 1,234 and 01/02/2024 where the tables do not.
+        encoding: That of text that is not UTF-8, such as "cp1252".
+
+    Returns:
+        The survey. Print it to see how the files were understood.
+
+    Example:
+        >>> oz.read_camera_data("export", occasion="7D", species="Vulpes vulpes")
     """
     options = Options.from_keywords(keywords)
     length, ranges = seconds_in(occasion, "occasion"), read_seasons(seasons, options.dayfirst)

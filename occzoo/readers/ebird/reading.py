@@ -43,20 +43,31 @@ def read_ebird(
     encoding: str | None = None,
     progressbar: bool = True,
 ) -> Survey:
-    """Zero-fill eBird's observations file from its sampling file, `checklists`. A visit is a complete checklist.
+    """Zero-fill eBird's observations from its checklists. A visit is a complete checklist.
 
-    `species` has scientific names; by default, every species in the file. `site` is "locality" or the side of a
-    grid's cells, such as "3km". `seasons` is a dict of name to (first day, last day), a list of such pairs, or
-    "single". The survey has no `effort`: put `duration_minutes` and `distance_km` in the detection formula.
+    The survey has no `effort`, so put `duration_minutes` and `distance_km` in the detection formula. None turns any
+    filter off.
 
-    Keywords, of which None turns each filter off:
-        protocols, max_minutes, max_km, max_observers: the checklists to keep.
-        min_visits, max_visits: checklists at a site in a season. Those over the cap are dropped at random.
-        subsample: such as "5km", to keep one site, at random, in each cell of that size.
-        seed: of those random choices.
+    Args:
+        observations: The basic data set's file.
+        checklists: Its file of sampling events.
+        species: Scientific names. By default, every species in the file.
+        site: "locality", or the side of a grid's cells, such as "3km".
+        seasons: A dict of name to (first day, last day), a list of such pairs, or "single".
+        protocols, max_minutes, max_km, max_observers: The checklists to keep.
+        min_visits, max_visits: Checklists at a site in a season. Those over the cap are dropped at random.
+        subsample: Such as "5km", to keep one site, at random, in each cell of that size.
+        seed: That of those random choices.
         counts: True for the numbers of birds instead of 0 and 1. X is then present but uncounted.
-        crs: the projection of the grids, `x_km` and `y_km`; by default one that is local to the checklists.
-        dayfirst, encoding: for files that another program has saved again.
+        crs: The projection of the grids, `x_km` and `y_km`. By default, one that is local to the checklists.
+        dayfirst, encoding: For files that another program has saved again.
+        progressbar: False silences the progress bar.
+
+    Returns:
+        The survey. Print it to see how the files were understood.
+
+    Example:
+        >>> oz.read_ebird("ebd.txt.gz", "ebd_sampling.txt.gz", species="Hylocichla mustelina", site="3km")
     """
     wanted, ranges = dated_visits.wanted_species(species), read_seasons(seasons, dayfirst)
     filters = Filters.checked(protocols, ranges, minutes=max_minutes, km=max_km, observers=max_observers)
