@@ -64,9 +64,10 @@ def test_loading_imports_no_sampler(fit, tmp_path):
 
 
 @pytest.mark.parametrize("path", sorted(Path(__file__).parent.glob("saved/*.nc")), ids=lambda path: path.stem)
-def test_fits_saved_by_earlier_releases_open_whole(path, tmp_path, monkeypatch):
+def test_fits_saved_by_each_release_open_whole(path, tmp_path, monkeypatch):
     """Each file stays as its release wrote it, beside the numbers that it gave then."""
-    monkeypatch.setattr("occzoo.results.smoothness._GRADIENTS", 0)  # the stored edf came from 8 draws
+    if is_first := path.stem.startswith("format1"):
+        monkeypatch.setattr("occzoo.results.smoothness._GRADIENTS", 0)  # the stored edf came from 8 draws
     fit, expected = oz.load(path), json.loads(path.with_suffix(".json").read_text())
     for each in (fit, oz.load(fit.save(tmp_path / "again.nc"))):
         assert_allclose(each.to_arviz()["log_likelihood"]["y"][0, 0], expected["log_likelihood"], atol=1e-9)
@@ -75,8 +76,9 @@ def test_fits_saved_by_earlier_releases_open_whole(path, tmp_path, monkeypatch):
             assert_allclose(each.predict(quantity)["mean"], means, atol=1e-9)
         means = {"/".join(label): mean for label, mean in each.summary()["mean"].items()}
         for label, mean in expected["summary"].items():
-            assert means.get(label.replace(".sd", ".scale"), means[label]) == pytest.approx(mean, rel=1e-3)
-        assert not each.priors()["prior"].str.contains("StudentT").any()
+            now = label.replace(".sd", ".scale") if is_first else label
+            assert means.get(now, means[label]) == pytest.approx(mean, rel=1e-3)
+        assert each.priors()["prior"].str.contains("StudentT").any() != is_first
         # Refits and sensitivity need the priors that the fit was made under.
         density = log_posterior(posterior_of(each).bound, posterior_of(each).bound.likelihood.coefficients)
         heights = [density(np.linspace(first, 0.5, density.size))[0] for first in (-1, 1)]
