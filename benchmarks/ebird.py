@@ -83,7 +83,7 @@ def _checklists(rng, count):
     return columns
 
 
-def _write(folder, download, rows):
+def write(folder, download, rows):
     rng = np.random.default_rng(1)
     sizes = dict(
         zip(("observations", "checklists"), (int(rows * n) for n in DOWNLOADS[download]), strict=True)
@@ -147,7 +147,7 @@ def ebird_rows():
         for count in SIZES:
             with tempfile.TemporaryDirectory() as name:
                 folder = Path(name)
-                _write(folder, download, count)
+                write(folder, download, count)
                 (ours, peak), (theirs, _) = (_measure(reader, folder) for reader in ("occzoo", "pyarrow"))
                 size = sum(path.stat().st_size for path in folder.iterdir())
             if count == SIZES[0]:

@@ -21,6 +21,7 @@ STUDIES = [
     "site_effects",
     "shares",
     "gallery",
+    "notebooks",
 ]
 
 if __name__ == "__main__":

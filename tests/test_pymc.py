@@ -276,7 +276,7 @@ def test_a_predictor_is_missing_where_a_covariate_is():
     )
 
 
-@pytest.mark.slow
+@pytest.mark.notebook
 def test_the_manuals_examples_run():
     names, page = {}, (Path(__file__).parents[1] / "docs/pymc.md").read_text()
     exec("\n".join(re.findall(r"```python\n(.*?)```", page, re.S)), names)
