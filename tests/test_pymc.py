@@ -119,7 +119,7 @@ def test_a_fits_idata_has_coefficients_by_name_and_no_predictor():
 
 
 def test_a_fit_with_other_priors_than_todays_graph_offers_pymc_no_free_variables(tmp_path):
-    old = oz.load(next(Path(__file__).parent.glob("results/saved/*.nc")))
+    old = oz.load(Path(__file__).parent / "results/saved/format1_terms.nc")
     assert list(oz.load(old.save(tmp_path / "old.nc")).idata["posterior"].data_vars) == ["coefficients"]
     new = quick_fit(oz.Occupancy("~ s(x, k=4)"), CASES["occupancy"].survey(20)[0])
     assert oz.load(new.save(tmp_path / "new.nc")).idata["posterior"].equals(new.idata["posterior"])
