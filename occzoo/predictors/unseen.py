@@ -38,9 +38,8 @@ class Unseen:
         own = zlib.crc32(repr(self.owner).encode())
         hashes = pd.util.hash_pandas_object(pd.DataFrame(things).assign(owner=own), index=False).to_numpy()
         drawn = _streams(self.seed, n_draws)[pd.util.hash_array(hashes) % _STREAMS].T
-        if (
-            n_draws >= _ENOUGH_TO_STANDARDISE
-        ):  # or a map's few draws would shift every cell of a new group alike
+        # Or else a map's few draws would shift every cell of a new group alike.
+        if n_draws >= _ENOUGH_TO_STANDARDISE:
             drawn -= drawn.mean(axis=0)
             drawn /= np.sqrt(np.vecdot(drawn.T, drawn.T) / n_draws)
         return drawn
