@@ -29,6 +29,7 @@ STATES = [
     "multiscale",
     "multinomial",
 ]
+SEEDED = {"random_seed": 1, "progressbar": False}
 QUICKLY = {"progressbar": False, "compile_kwargs": {"mode": "FAST_COMPILE"}}
 
 
@@ -57,7 +58,7 @@ def test_pymcs_tools_work_on_each_state(name):
     with model.build(survey) as graph:
         idata = pm.sample(200, tune=200, chains=2, random_seed=1, progressbar=False)
         prior = pm.sample_prior_predictive(5, random_seed=1)["prior_predictive"]["y"]
-        posterior = pm.sample_posterior_predictive(few(idata), progressbar=False)["posterior_predictive"]["y"]
+        posterior = pm.sample_posterior_predictive(few(idata), **SEEDED)["posterior_predictive"]["y"]
         found = pm.find_MAP(return_inferencedata=False, jitter=False, **QUICKLY)
     for drawn in (prior, posterior):
         assert (drawn.isnull() == idata["observed_data"]["y"].isnull()).all() and (drawn > 0).any()
@@ -75,7 +76,7 @@ def test_pymcs_tools_work_on_each_state(name):
 
     leading = next(iter(model.processes))
     emptied = pm.do(graph, {leading: np.full(idata["posterior"][leading].shape[2:], -40.0)})
-    y = pm.sample_posterior_predictive(few(idata), emptied, progressbar=False)["posterior_predictive"]["y"]
+    y = pm.sample_posterior_predictive(few(idata), emptied, **SEEDED)["posterior_predictive"]["y"]
     assert y.mean() < posterior.mean() * (1 if name in ("dynamic", "royle-link") else 1e-9)
 
     ours, theirs = (
@@ -138,9 +139,9 @@ def test_a_fits_own_graph_scores_other_sites():
 
 def test_setting_the_coefficients_sets_the_records():
     graph = oz.Occupancy("~ x").build(CASES["occupancy"].survey()[0])
-    drawn = [
-        pm.draw(pm.do(graph, {"coefficients": [b, 0, b]})["y"], mode="FAST_COMPILE") for b in (-30.0, 30.0)
-    ]
+    # So far out that even the shortest visit is sure.
+    records = (pm.do(graph, {"coefficients": [b, 0, b]})["y"] for b in (-300.0, 300.0))
+    drawn = [pm.draw(each, random_seed=1, mode="FAST_COMPILE") for each in records]
     assert list(map(np.nanmean, drawn)) == [0, 1]
 
 
