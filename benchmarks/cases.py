@@ -15,7 +15,13 @@ from benchmarks.definitions import definitions
 from benchmarks.ebird import ebird_rows
 from benchmarks.measuring import of_one_posterior, run, run_job
 from benchmarks.pages import markdown_table
-from benchmarks.release import FIRST_SUMMARY, release_answers, release_big_fits, release_fits
+from benchmarks.release import (
+    FIRST_SUMMARY,
+    release_answers,
+    release_big_fits,
+    release_fits,
+    release_one_prior,
+)
 from occzoo.model.binding import BoundModel
 
 
@@ -244,6 +250,7 @@ CASES = {
         sixteen_species,
         release_fits,
         release_big_fits,
+        release_one_prior,
         release_answers,
         million_sites,
         threads,

@@ -32,6 +32,7 @@ def _surveys():
         "landscape": analyses.landscape(),
         "oven": birds.select("OVEN"),
         "twelve": birds,
+        "twelve_as_released": birds,
         "levels": big_surveys.survey_of(50_000),
         "nine_years": years.with_covariates(
             visits=years.visits[["site", "season", "visit"]].assign(year=years.season_index)
@@ -88,6 +89,11 @@ def release_fits():
 def release_big_fits():
     """The same for twelve birds"""
     return _fits({"All 66 pairs": ("twelve", 3), "Nine years, with a trend": ("nine_years", 1)})
+
+
+def release_one_prior():
+    """All 66 pairs under the release's priors, so that both sample one posterior"""
+    return _fits({"All 66 pairs": ("twelve_as_released", 3)})
 
 
 def _fits(fits):

@@ -20,6 +20,10 @@ def _survey(name):
 
 
 def _model(name):
+    if name == "twelve_as_released":
+        slope = oz.Prior("Normal", mu=0, sigma=1 / _survey(name).sites["Elevation"].std(ddof=0))
+        priors = {"occupancy/*/Elevation": slope, "interaction": oz.Prior("Logistic", mu=0, s=11**-0.5)}
+        return oz.Cooccurrence("~ Elevation", priors=priors)
     if name == "nine_years":
         # The release takes a site's seasons as independent without being told to.
         stacked = {"independent_seasons": True} if hasattr(oz, "table") else {}
