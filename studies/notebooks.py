@@ -38,8 +38,8 @@ def _in_few_colours(png):
     return base64.b64encode(smaller.getvalue()).decode()
 
 
-def run(paths=NOTEBOOKS):
+def run():
     with ThreadPoolExecutor(2) as pool:
-        for path, notebook in zip(paths, pool.map(executed, paths), strict=True):
+        for path, notebook in zip(NOTEBOOKS, pool.map(executed, NOTEBOOKS), strict=True):
             nbformat.write(notebook, path)
     return "", True

@@ -40,6 +40,17 @@ class Observation(Described):
     A subclass is a frozen dataclass with a formula field for each of its `processes`. It defines `dist`; or else
     `log_probability` and `draw`. Their `eta` has each process's predictor, on the link scale, and `n` is the state:
     1 where the species is present, or the number of individuals. Where it is absent, y is `nothing`.
+
+    Example:
+        >>> from dataclasses import dataclass
+        >>> @dataclass(frozen=True)
+        ... class Calls(oz.Observation):
+        ...     rate: str = "~ 1"
+        ...     processes = {"rate": oz.Process("visit", "log", "The log of the calls in a full visit.")}
+        ...
+        ...     def dist(self, eta, n, visits):
+        ...         return pm.Poisson.dist(n * visits.share * pm.math.exp(eta[0]))
+        >>> oz.Occupancy(observation=Calls()).simulate(oz.design(20, visits=3), seed=1)
     """
 
     sees: ClassVar[tuple[str, ...]] = ("presence", "number")  # the kinds of state that it makes sense under

@@ -25,6 +25,18 @@ class Term(terms.Term):
 
     Once the class is registered, formulas call it by the name in `function`. `scalars` has the prior of each
     positive parameter that `sd` takes. The columns are centred for you, over the fitted rows.
+
+    Example:
+        >>> @oz.register
+        ... class Steps(oz.Term):
+        ...     function = "steps"
+        ...
+        ...     def learn(self, x, k=4):
+        ...         return {"edges": np.quantile(x, np.arange(1, k) / k)}
+        ...
+        ...     def basis(self, x):
+        ...         return 1.0 * (x[:, None] > self.learned["edges"])
+        >>> oz.Occupancy("~ steps(elevation, k=5)").coefficients(foxes)
     """
 
     covariates: list[str]

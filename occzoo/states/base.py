@@ -21,7 +21,22 @@ type Eta = Sequence[Tensor] | np.ndarray  # a predictor for each process, on the
 
 
 class State:
-    """What is at a site. A subclass lists its `values`, of which 0 is absence, and defines `log_probabilities`."""
+    """What is at a site. A subclass lists its `values`, of which 0 is absence, and defines `log_probabilities`.
+
+    A `Model` of your own names the processes in `eta`, and returns the state from its method `state(survey)`.
+
+    Example:
+        >>> class Held(oz.State):
+        ...     values = (0, 1)
+        ...
+        ...     def log_probabilities(self, eta):
+        ...         held = pm.math.sigmoid(eta[0])
+        ...         return pm.math.log(pm.math.stack([1 - held, held]))
+        >>> class Territories(oz.Occupancy):
+        ...     def state(self, survey):
+        ...         return Held()
+        >>> Territories().simulate(oz.design(20, visits=3), seed=1)
+    """
 
     values: Any  # or, for several species, a row of theirs for each state
     unbounded: ClassVar[bool] = False  # the values are counts, and the table holds only the first of them

@@ -26,8 +26,8 @@ PAGES = {
     for page in sorted(DOCS.glob("*.md"))
     if page.name not in WHOLE and (blocks := re.findall(r"```python\n(.*?)```", page.read_text(), re.DOTALL))
 }
-# Base classes, whose examples are in adding-a-model.md; and what users are given, but do not make.
-NOT_CALLED = {"Observation", "State", "Term", "Visits", "Fit", "Survey", "InputError", "OcczooWarning"}
+GIVEN = {"Visits", "Fit", "Survey", "InputError", "OcczooWarning"}  # to users, who do not make them
+SUBCLASSED = {"Observation", "State", "Term"}
 
 
 def documented():
@@ -40,9 +40,7 @@ def documented():
                 yield each, attrgetter(each)(oz)
 
 
-CALLED = {
-    name: each for name, each in documented() if callable(each) and name.split(".")[-1] not in NOT_CALLED
-}
+CALLED = {name: each for name, each in documented() if callable(each) and name.split(".")[-1] not in GIVEN}
 
 
 def test_the_reference_lists_every_public_name():
@@ -52,7 +50,7 @@ def test_the_reference_lists_every_public_name():
     assert all(inspect.getdoc(each) for _, each in documented())
 
 
-@pytest.mark.parametrize("name", CALLED)
+@pytest.mark.parametrize("name", [name for name in CALLED if name not in SUBCLASSED])
 def test_a_docstring_has_each_parameter_the_result_and_an_example(name):
     text = inspect.getdoc(CALLED[name])
     listed = re.findall(r"^    ([\w*, ]+): ", text.partition("Args:")[2].partition("\n\n")[0], re.MULTILINE)
@@ -78,6 +76,7 @@ def names(tmp_path, monkeypatch):
 @pytest.mark.parametrize("name", CALLED)
 def test_a_docstrings_example_runs(name, names, request, monkeypatch):
     code = "".join(each.source for each in doctest.DocTestParser().get_examples(inspect.getdoc(CALLED[name])))
+    assert code
     if "datasets" in code:
         monkeypatch.setenv("OCCZOO_DATA", str(request.getfixturevalue("shared") / "upstream"))
     given.run("import pymc as pm\n" * ("pm." in code) + code, names)
