@@ -97,9 +97,10 @@ def _of_fits(
     ]
     frame = pd.DataFrame(rows, columns=["Process", "Species", "Term"])
     frame = frame if frame["Species"].ne("").any() else frame.drop(columns="Species")
-    own = pd.DataFrame(
-        [[column.get(key, "") for column in columns] for key in keys], columns=list(map(rename, fits))
-    )
+    headings = [
+        rename(name) + ", Laplace approximation" * (fit.algorithm == "laplace") for name, fit in fits.items()
+    ]
+    own = pd.DataFrame([[column.get(key, "") for column in columns] for key in keys], columns=headings)
     return pd.concat([frame, own], axis=1)
 
 

@@ -65,7 +65,7 @@ def test_it_agrees_with_nuts_and_says_what_it_is(fit, tmp_path):
     for text in (repr(loaded), loaded._repr_html_(), loaded.methods()):
         assert "Laplace approximation" in text and "chains" not in text
     opening = fit.report(tmp_path / "report.html").read_text().partition("What to distrust")[0]
-    assert "Laplace approximation" in opening
+    assert "Laplace approximation" in opening and "Laplace approximation" in oz.table(fit).to_markdown()
 
 
 def test_the_effective_sample_size_allows_for_repeats(fit):
