@@ -34,7 +34,7 @@ def documented():
     """What the API reference lists, by name."""
     for page in sorted((DOCS / "reference").glob("*.md")):
         for name, members in re.findall(
-            r"\.\. auto\w+:: occzoo\.(\S+)(?:\n +:members: (.*))?", page.read_text()
+            r"\.\. auto\w+:: occzoo\.([\w.]+)(?:\(\))?(?:\n +:members: (.*))?", page.read_text()
         ):
             for each in [name, *(f"{name}.{member}" for member in members.split(", ") if member)]:
                 yield each, attrgetter(each)(oz)
