@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import pairwise
 from math import prod
 from pathlib import Path
 from typing import Any
@@ -22,12 +23,14 @@ from occzoo.readers.sources import Table, flat_frame
 from occzoo.survey import cells
 from occzoo.survey.names import set_aside
 
-# What the primary periods of each kind are, if it has any. In the other kinds, a column is not a repeated visit.
+_ONCE_EACH = ("unmarkedFrameDS", "unmarkedFrameMPois")  # whose columns are not repeated visits
+# What the primary periods of each kind are, if it has any.
 _FRAMES = {
     **dict.fromkeys(["unmarkedFrame", "unmarkedFrameOccu", "unmarkedFramePCount", "unmarkedFrameOccuFP"], ""),
     **dict.fromkeys(["unmarkedFrameOccuMulti", "unmarkedFrameOccuComm", "unmarkedFrameOccuCOP"], ""),
     **dict.fromkeys(["unmarkedMultFrame", "unmarkedFrameOccuMS", "unmarkedFrameOccuTTD"], "season"),
     "unmarkedFrameGOccu": "unit",
+    **dict.fromkeys(_ONCE_EACH, ""),
 }
 _MEASURE_SLOTS = {"surveyLength": "limit", "L": "effort"}
 _LIST_PARTS = ("occ.covs", "abund.covs", "det.covs", "coords")
@@ -155,7 +158,9 @@ def _unmarked(slots: Mapping[str, Any], name: str, roles: Roles, within: str) ->
         )
     types = np.ravel(slots.get("type", [0, 1, 0]) if kind == "unmarkedFrameOccuFP" else [0, 1, 0])
     to_y = slots.get("obsToY")
-    if types[0] or np.count_nonzero(types) > 1 or not (to_y is None or _is_identity(np.asarray(to_y))):
+    meaning, layers = _counted_once(slots)
+    are_repeats = kind not in _ONCE_EACH and (to_y is None or _is_identity(np.asarray(to_y)))
+    if types[0] or np.count_nonzero(types) > 1 or not (meaning or are_repeats):
         raise InputError(
             f"{name} is an {kind} whose columns are not all visits of one type, as the models here need. "
             + _BY_HAND.format(within + "y")
@@ -171,7 +176,6 @@ def _unmarked(slots: Mapping[str, Any], name: str, roles: Roles, within: str) ->
     outer = {"site": y.shape[0]} | ({_FRAMES[kind] or "season": int(periods)} if periods > 1 else {})
     inner = outer | {"visit": y.shape[1] // int(periods)}
     sizes = inner | ({"species": y.shape[2]} if y.ndim == 3 else {})
-    layers = []
     for slot, dims in [("siteCovs", ["site"]), ("yearlySiteCovs", outer), ("obsCovs", inner)]:
         if slots.get(slot) is not None:
             layers += _columns(slots[slot], f"the {slot} of {name}", tuple(dims), sizes)
@@ -189,7 +193,25 @@ def _unmarked(slots: Mapping[str, Any], name: str, roles: Roles, within: str) ->
         if theirs in y.coords
     }
     y = xr.DataArray(y.values.reshape(list(sizes.values())), coords, list(sizes))
-    return _arrays(name, kind, y, layers, [slots.get("siteCovs")], roles)
+    return _arrays(name, kind + meaning, y, layers, [slots.get("siteCovs")], roles)
+
+
+def _counted_once(slots: Mapping[str, Any]) -> tuple[str, Named]:
+    """For a frame of removals or distances: words for the observation that it needs, and covariates that say so."""
+    if "removalPiFun" in np.ravel(slots.get("piFun", "")).tolist():
+        return ", whose visits are passes, for observation=Removals()", []
+    breaks = np.ravel(slots.get("dist.breaks", []))
+    if len(breaks) - 1 != getattr(slots.get("y"), "shape", [0])[-1]:
+        return "", []
+    edges, transect = list(map(cells.label, breaks)), np.ravel(slots.get("survey", "point"))[0]
+    words = f", whose visits are bins, for observation=Distances(breaks=[{', '.join(edges)}], transect='{transect}')"
+    layers = [("visit_label", Layer.of(["visit"], [f"{near}-{far}" for near, far in pairwise(edges)]))]
+    if transect == "line":
+        layers.append(
+            ("tlength", _fitted(slots.get("tlength"), "tlength", [("site",)], {"site": len(slots["y"])}))
+        )
+        words += " and offset(log(tlength))"
+    return words, layers
 
 
 def _is_identity(matrix: np.ndarray) -> bool:

@@ -84,6 +84,17 @@ def test_the_other_kinds_of_frame(read):
     assert read(community).to_frame().query("site == 'a' and species == 'cat'")["prey"].tolist() == [2] * 4
 
 
+def test_frames_of_removals_and_distances_name_their_observation(read):
+    passes = read(r.s4("unmarkedFrameMPois", y=NAMED, piFun=["removalPiFun"], obsToY=r.array(np.tri(4).T)))
+    slots = {"dist.breaks": [0.0, 5.0, 10.0, 20.0, 40.0], "survey": ["line"], "tlength": [300.0, 500.0]}
+    bins = read(r.s4("unmarkedFrameDS", y=NAMED, **slots))
+    assert_array_equal([passes.y.ravel(), bins.y.ravel()], [Y.ravel()] * 2)
+    assert "Removals()" in str(passes) and "breaks=[0, 5, 10, 20, 40], transect='line'" in str(bins)
+    assert bins.sites["tlength"].tolist() == [300, 500]
+    with pytest.raises(InputError, match="not those of breaks="):
+        oz.NMixture(observation=oz.observations.Distances(breaks=[0, 10, 20, 30, 40])).coefficients(bins)
+
+
 @pytest.mark.parametrize(
     ("kind", "slots"),
     [
@@ -91,6 +102,7 @@ def test_the_other_kinds_of_frame(read):
             (f"unmarkedFrame{kind}", {})
             for kind in ("DS", "MPois", "GMM", "GDS", "GPC", "PCO", "MMO", "DSO", "GDR")
         ],
+        ("unmarkedFrameMPois", {"piFun": ["doublePiFun"]}),
         ("unmarkedFrameOccuFP", {"type": [2.0, 2.0, 0.0]}),
         ("unmarkedFrame", {"obsToY": r.array(np.triu(np.ones((4, 4))))}),
     ],
