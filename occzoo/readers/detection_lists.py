@@ -123,14 +123,14 @@ def zero_filled(listed: Records, checklists: Table | None, roles: Roles) -> Reco
     column, species = pd.factorize(names.mask(is_nothing, names[~is_nothing].iloc[0]))
     listed = replace(listed, y=np.where(is_nothing, 0, listed.y))
     n_species, size = len(species), len(visits) * len(species)
-    if checklists is None and n_species == 1 and (listed.y > 0).all():
-        raise InputError(
-            "The list has one species, so it cannot show the visits that found nothing. Give the table of all "
-            "visits made as checklists=."
-        )
     check_size(size, "Visits and species")
     place, of_visit = row * n_species + column, np.arange(len(visits)).repeat(n_species)
     y = np.bincount(place, listed.y, size)
+    if checklists is None and (y > 0).all():
+        raise InputError(
+            "Every visit in the list has every species, so it cannot show a miss. Give the table of all visits made "
+            "as checklists=; or, if a column says which rows found nothing, name it with y=."
+        )
     if (repeats := (~is_nothing).sum() - len(np.unique(place[~is_nothing]))) and (listed.y <= 1).all():
         y = np.sign(y)
     covariates, lost = cells.take_rows(shared, of_visit), []

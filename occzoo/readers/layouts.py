@@ -21,9 +21,11 @@ from occzoo.readers.roles import (
 from occzoo.readers.sources import Table
 from occzoo.readers.tables import retype
 from occzoo.readers.wide_seasons import in_time_order, seasons_of_columns
-from occzoo.survey.cells import take_rows
+from occzoo.survey.cells import as_numbers, as_text, take_rows
 from occzoo.survey.names import ID_ROLES, MEASURES, set_aside
 from occzoo.survey.ordering import as_ranges
+
+_LEAST_NORTHING = 10_000  # no count is above this at every site
 
 
 @dataclass(frozen=True)
@@ -160,7 +162,7 @@ def _responses(
 
     measures = {stem_key(name) for role in MEASURES if (name := roles.name_of(role))}
     runs = [block for key, block in blocks.items() if len(block.columns) > 1 and key not in measures]
-    single = [name for name in [table.find("y")] if name and name in others]
+    single = [name for name in [table.find("y")] if name and name in others and not _is_northing(table, name)]
     candidates: list[str | Block] = [*single, *runs]
     if len(candidates) == 1:
         if runs:
@@ -175,6 +177,10 @@ def _responses(
         * (not runs)
         + " If the blocks are seasons, list their stems with season_order=[...]." * (len(runs) > 1)
     )
+
+
+def _is_northing(table: Table, column: str) -> bool:
+    return bool(table.find("x") and (as_numbers(as_text(table.frame[column])) > _LEAST_NORTHING).all())
 
 
 def read_covariates(

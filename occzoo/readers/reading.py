@@ -161,7 +161,10 @@ def _load_detections(detections: Any, roles: Roles) -> Any:
     if not is_by_species(detections):
         return load_detections(detections, "the detections table", "detections", roles)
     if not detections or (roles.species is not None and not isinstance(roles.species, str)):
-        raise InputError("A dict of detections needs a table for each species, and no species=[...].")
+        raise InputError(
+            "A dict of detections needs a table for each species, and no species=[...]. Where the tables name their "
+            'columns differently, read each alone, and join them with oz.combine(surveys, by="species").'
+        )
     loaded = {
         key: load_detections(source, f"the table of {cells.label(key)!r}", str(key), roles)
         for key, source in detections.items()
@@ -177,7 +180,7 @@ def _read_records(detections: Table | Path | Mapping[str, Table | Path], roles: 
     )
     is_list = roles.zero_fill or checklists is not None
 
-    def read(source: Table | Path) -> Records:
+    def read(source: Table | Path, roles: Roles) -> Records:
         if isinstance(source, Path):
             return read_pao(source, roles)
         if isinstance(source, Arrays):
@@ -186,10 +189,22 @@ def _read_records(detections: Table | Path | Mapping[str, Table | Path], roles: 
         return read_records(with_visit_ids(source, checklists, roles) if checklists else source, roles)
 
     if isinstance(detections, Mapping):
-        records = stack([_as_species(read(source), key) for key, source in detections.items()])
+        records = stack(
+            [
+                _as_species(read(source, _for_species(source, key, roles)), key)
+                for key, source in detections.items()
+            ]
+        )
     else:
-        records = read(detections)
+        records = read(detections, roles)
     return zero_filled(records, checklists, roles) if is_list else records
+
+
+def _for_species(source: Table | Path, key: Any, roles: Roles) -> Roles:
+    """In one species' table of visits that has no y, a column with the species' name holds the detections."""
+    if isinstance(source, Path) or roles.y is not None or source.find("y"):
+        return roles
+    return replace(roles, y=source.find(cells.label(key))) if roles.id_columns(source, ["visit"]) else roles
 
 
 def _as_species(records: Records, key: Any) -> Records:

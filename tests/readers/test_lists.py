@@ -90,7 +90,7 @@ def test_what_only_detections_tell_is_missing_on_other_visits(write):
         ),
         ("site,visit,species,Count\na,1,owl,2\na,2,tit,0\n", None, "Pass y='Count'"),
         ("site,y1,y2\nfen,1,1\n", "site\nfen\n", "column a visit"),
-        ("site,visit,y\nfen,1,1\n", None, "one species.*checklists="),
+        ("site,visit,y\nfen,1,1\n", None, "cannot show a miss.*checklists="),
     ],
 )
 def test_lists_that_cannot_be_filled(write, listed, made, message):
@@ -137,3 +137,20 @@ def test_a_counted_species_is_free_of_anothers_marks(write):
 def test_another_word_for_present_is_told_of_x(write):
     with pytest.raises(oz.InputError, match=r"'many'.*NA means not surveyed.*write X"):
         oz.read_survey(write("site,y1,y2\na,many,0\nb,1,0\n"))
+
+
+def test_a_species_own_column_holds_its_detections_and_is_no_list():
+    visits = pd.DataFrame({"site": [1, 1, 2], "visit": [1, 2, 1]})
+    fox, cat = visits.assign(Fox=[1, 0, 0]), visits.assign(Cat=[0, 0, 1])
+    for keywords in ({}, {"zero_fill": True}):
+        survey = oz.read_survey({"fox": fox, "cat": cat}, **keywords)
+        assert survey.select(species="fox").y.ravel().tolist() == [1, 0, 0] and survey.y.sum() == 2
+    with pytest.raises(oz.InputError, match=r"cannot show a miss.*y="):
+        oz.read_survey({"vulpes": fox, "felis": cat}, zero_fill=True)
+
+
+def test_a_northing_is_not_taken_for_the_detections():
+    table = pd.DataFrame({"site": [1, 2], "x": [234870.1, 237083.0], "y": [3767154, 3766804], "seen": [0, 2]})
+    with pytest.raises(oz.InputError, match="Which columns"):
+        oz.read_survey(table)
+    assert oz.read_survey(table, y="seen").y.ravel().tolist() == [0, 2]
