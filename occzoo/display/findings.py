@@ -12,6 +12,7 @@ import pandas as pd
 from occzoo.display.captions import output_labels, profile_note, sentences, settings_text
 from occzoo.errors import InputError
 from occzoo.model.structure import Quantity
+from occzoo.observations.base import Records
 from occzoo.predictors.processes import Predictor, title_of
 from occzoo.results.efforts import at_full_effort
 from occzoo.results.factors import factors_by_process
@@ -36,6 +37,13 @@ def _shown(draws: np.ndarray) -> str:
     return estimate(draws.mean(), *np.quantile(draws, _BOUNDS))
 
 
+def _how_often_seen(records: Records) -> str:
+    """The first process, unless the observation derives a detection probability, as from distances."""
+    process = records.predictors[0].process
+    source, dot, _ = process.rpartition(".")
+    return f"{source}{dot}detection" if "detection" in records.observation.summaries() else process
+
+
 @dataclass(frozen=True)
 class Finding:
     text: str
@@ -47,10 +55,10 @@ class Findings:
     fit: Fit
 
     def averages(self) -> pd.DataFrame:
-        """Of the state over the surveyed sites and seasons, and of each source's first process over its visits."""
+        """Of the state over the surveyed sites and seasons, and of each source's detection or rate over its visits."""
         bound = posterior_of(self.fit).bound
         names = ["abundance"] * (self.fit.model.state_kind == "number") + ["occupancy"]
-        names += dict.fromkeys(records.predictors[0].process for records in bound.records)
+        names += dict.fromkeys(map(_how_often_seen, bound.records))
         columns: dict[str, dict[str, str]] = {}
         for name in names:
             try:

@@ -20,7 +20,9 @@ from occzoo.labels import Labels, renaming
 from occzoo.parallel import one_blas_thread
 from occzoo.predictors.processes import title_of
 from occzoo.results.fit import Fit, posterior_of
+from occzoo.results.methods import model_in_words
 from occzoo.results.model_sets import Fits
+from occzoo.results.references import Bibliography
 from occzoo.survey.views import as_html
 
 if TYPE_CHECKING:
@@ -79,6 +81,13 @@ def _meaning(fit: Fit, process: str) -> str:
     )
 
 
+def _description(fit: Fit, labels: Labels) -> str:
+    """A model's docstring speaks of its own observation."""
+    if fit.model.observation:
+        return model_in_words(posterior_of(fit), Bibliography(), renaming(labels))
+    return (inspect.getdoc(fit.model) or "").split("\n\n")[0]
+
+
 def _found(fit: Fit) -> dict[str, Any]:
     from occzoo.display.findings import MOST_SENTENCES, Findings
 
@@ -122,7 +131,7 @@ def write_report(
         **_found(fit),
         fit=fit,
         posterior=posterior_of(fit),
-        description=(inspect.getdoc(fit.model) or "").split("\n\n")[0],
+        description=_description(fit, labels),
         survey_view=Markup(as_html(fit.survey, renaming(labels))),
         summary=summary,
         estimates=[

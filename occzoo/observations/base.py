@@ -67,6 +67,7 @@ class Observation(Described):
         tuple[str, ...]
     ] = ()  # processes in which naming effort does not replace the visit's share
     needs_repeats: ClassVar[bool] = True  # to tell absence from being missed
+    visits_in_words: ClassVar[str] = "visits"
     advice: ClassVar[dict[str, str]] = {}  # for a failed check, by its name, where the usual would not suit
 
     def __init_subclass__(cls) -> None:

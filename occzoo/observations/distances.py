@@ -26,6 +26,7 @@ from occzoo.tensors import Tensor
 
 MOST_BINS = 100
 _RULES = {key: np.polynomial.legendre.leggauss(n) for key, n in {"half_normal": 24, "hazard": 48}.items()}
+_UNITS = (1, 1000, 0.001)  # labels may be in metres and breaks in km, or the reverse
 _LARGEST_POWER = 30.0  # of e, in the hazard; detection is certain long before
 _LEAST = 1e-12  # share of the animals that is always missed, so that its log is finite
 
@@ -54,7 +55,10 @@ class Distances(OnceEach):
     transect: str = "point"
     key: str = "half_normal"
 
-    in_words = "counts in distance bins, on {transect} transects with a {key} key [royle2004distance]"
+    in_words = (
+        "counts in bins with the edges {breaks}, on {transect} transects with a {key} key [royle2004distance]"
+    )
+    visits_in_words = "distance bins"
     processes = {
         "scale": Process("visit", "log", "The log of sigma, the distance over which detection fades."),
         "shape": Process(
@@ -68,7 +72,7 @@ class Distances(OnceEach):
     columns = ("visit",)
     figures = ("plot_detection_function",)
     needs_repeats = pools_visits = False
-    advice = dict.fromkeys(
+    advice = OnceEach.advice | dict.fromkeys(
         ["Freeman-Tukey by visit", "Adjacent repeats", "MacKenzie-Bailey"],
         "The counts do not fall with distance as the model says. Try the other key, or covariates in scale. Animals "
         "may also move from the observer, or come in groups. fit.plot_detection_function() shows the bins.",
@@ -135,9 +139,7 @@ class Distances(OnceEach):
             )
         if ranges := as_ranges(labels := visit_labels(survey)):
             edges = np.append(ranges[0][0], [high for _, high in ranges])
-            if np.isinf(edges[-1]) or not np.allclose(
-                edges / edges[-1], np.divide(self.breaks, self.breaks[-1])
-            ):
+            if not any(np.allclose(edges * unit, self.breaks) for unit in _UNITS):
                 raise InputError(
                     f"The bins are labelled {listing(labels, 8)}, which are not those of breaks={list(self.breaks)}. "
                     "Correct the breaks, and leave out any last bin that has no end."

@@ -34,6 +34,10 @@ class OnceEach(Observation):
     sees = ("number",)
     response = COUNTS
     pools_visits = is_sequential = True
+    advice = {
+        "Freeman-Tukey by site": "Sites differ more in their totals than the model allows. "
+        'Add covariates to abundance, or try mixture="negative_binomial".'
+    }
 
     def chance_logit(self, eta: Eta, visits: Visits) -> Tensor:
         """Of an animal being counted on this visit, given that it was on no earlier one."""
@@ -95,6 +99,7 @@ class Removals(OnceEach):
     detection: Formulas = "~ 1"
 
     in_words = "removal counts [dorazio2005removal]"
+    visits_in_words = "passes"
     processes = {
         "detection": Process(
             "visit", "logit", "The log-odds that a full pass finds {subject}, if no earlier one did."

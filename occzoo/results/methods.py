@@ -15,6 +15,7 @@ from occzoo.results.influence import prior_table
 from occzoo.results.posterior import Posterior
 from occzoo.results.references import Bibliography
 from occzoo.results.wording import in_prose, readable_term
+from occzoo.survey import cells
 
 _SPELLED = {
     "poisson": "Poisson",
@@ -41,7 +42,7 @@ def methods_of(posterior: Posterior, labels: Labels = None) -> Methods:
     rename, works = renaming(labels), Bibliography()
     parts = [
         _data(posterior, rename),
-        _model(posterior, works, rename),
+        model_in_words(posterior, works, rename),
         _formulas(posterior, works, rename),
         _priors(posterior, rename),
         _sampling(posterior, works),
@@ -57,7 +58,9 @@ def _data(posterior: Posterior, rename: Rename) -> str:
     sites, seasons = (len(np.unique(each[recorded])) for each in (survey.site_index, survey.season_index))
     names = [rename(name) for name in survey.species if name]
     of = f" of {in_prose(names)}" if 0 < len(names) < 5 else f" of {len(names)} species" * bool(names)
-    text = f"We analysed records{of} from {recorded.sum():,} visits to {sites:,} sites"
+    visits = in_prose(dict.fromkeys(each.visits_in_words for each in posterior.bound.observations.values()))
+    visits += " to" if visits == "visits" else " at"
+    text = f"We analysed records{of} from {recorded.sum():,} {visits} {sites:,} sites"
     text += f" in {seasons} seasons." if seasons > 1 else "."
     for source, effort in posterior.bound.layout.full_efforts.items():
         if effort is not None and posterior.model.effort:
@@ -65,16 +68,22 @@ def _data(posterior: Posterior, rename: Rename) -> str:
     return text
 
 
+def _spelled(value: Any) -> str:
+    if isinstance(value, tuple):
+        return in_prose(map(cells.label, value))
+    return _SPELLED.get(str(value), str(value))
+
+
 def _described(part: Described, words: str, works: Bibliography, flags: Iterable[str]) -> str:
     settings = part.settings()
     own = f"our own class {type(part).__name__}" if is_outside(type(part)) else works.citing(words)
     unsaid = (name for name in flags if f"{{{name}}}" not in own)
     chosen = [name.replace("_", " ") + f" {settings[name]}" * (settings[name] is not True) for name in unsaid]
-    own = own.format_map({name: _SPELLED.get(str(value), value) for name, value in settings.items()})
+    own = own.format_map({name: _spelled(value) for name, value in settings.items()})
     return own + f" (with {in_prose(chosen)})" * bool(chosen)
 
 
-def _model(posterior: Posterior, works: Bibliography, rename: Rename) -> str:
+def model_in_words(posterior: Posterior, works: Bibliography, rename: Rename) -> str:
     model = posterior.model
     of_observation = model.own_observation.__dataclass_fields__
     flags = [name for name in model.options() if name not in of_observation and name != "community"]

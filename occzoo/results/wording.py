@@ -20,7 +20,7 @@ _REWRITES = [
     (r"\.sd$", ", SD"),
     (r"\.cor$", ", correlation"),
     (r"\.(range|scale)$", r", \1"),
-    (r"\bI\(([\w.]+)\^([23])\)", lambda found: found[1] + _POWERS[found[2]]),
+    (r"\bI\(([\w.]+|scale\([\w.]+\))\^([23])\)", lambda found: found[1] + _POWERS[found[2]]),
     (r"\b(?:I|factor|relevel)\(([\w.]+)(?:, \w+=[^()]*(?:\([^()]*\))?)*\)", r"\1"),
     (r"\bscale\(([\w.]+)\)", r"\1 (per SD)"),
 ]

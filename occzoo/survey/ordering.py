@@ -13,6 +13,8 @@ from occzoo.survey import cells
 # A longer run of unsurveyed seasons is a typo, or a code such as 201912, 202001.
 MAX_SEASON_GAP = 30
 _WHOLE = re.compile(r"-?[0-9]{1,15}(?:[.,]0+)?")
+_END = r"([0-9]+(?:\.[0-9]+)?(?:e\+[0-9]+)?|[Ii]nf)"
+_CUT = re.compile(rf"[^0-9]*[\[(]{_END}, ?{_END}[\])]")  # as R's cut() labels a bin
 
 
 def whole_numbers(labels: Iterable[str]) -> list[int] | None:
@@ -23,10 +25,13 @@ def whole_numbers(labels: Iterable[str]) -> list[int] | None:
 
 
 def as_ranges(labels: Iterable[str]) -> list[tuple[float, float]] | None:
-    """The ends of labels such as "<25", "25-50 m" and "50+", if together they cover one stretch."""
+    """The ends of labels such as "<25", "25-50 m", "(50,75]" and "75+", if together they cover one stretch."""
     ranges = []
     for label in labels:
-        ends = [float(text.replace(",", ".")) for text in re.findall(r"[0-9]+(?:[.,][0-9]+)?", label)]
+        if cut := _CUT.fullmatch(label):
+            ends = [float(text) for text in cut.groups()]
+        else:
+            ends = [float(text.replace(",", ".")) for text in re.findall(r"[0-9]+(?:[.,][0-9]+)?", label)]
         if len(ends) == 1 and re.search("[<≤>≥+]", label):
             ends = [0, *ends] if re.search("[<≤]", label) else [*ends, math.inf]
         if len(ends) != 2 or ends[0] >= ends[1]:

@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose
 
 import occzoo as oz
 from occzoo import observations as obs
-from tests.conftest import fit_at
+from tests.conftest import fit_at, quick_fit
 
 LINE = {"breaks": [0, 10, 25, 45, 70, 100], "transect": "line"}
 REFERENCES = {
@@ -108,6 +108,7 @@ def labelled(labels, **keywords):
         ["<50", "50-100", "100-200"],
         ["0-0.05", "0.05-0.1", "0.1-0.2"],
         ["0 to 50 m", "50 to 100 m", "100 to 200 m"],
+        ["[0,50]", "(50,1e+02]", "(1e+02,200]"],
         ["bin1", "bin2", "bin3"],
     ],
 )
@@ -123,7 +124,10 @@ def test_labelled_bins_are_in_the_order_of_distance(labels, keywords):
         (labelled(["near", "mid", "far"]), "run 'far', 'mid', 'near'"),
         (labelled(["near", "mid", "far"], visit="bin"), "run 'far', 'mid', 'near'"),
         (labelled(["0-25", "25-50", "50-200"]), "not those of breaks="),
+        (labelled(["0-25", "25-50", "50-100"]), "not those of breaks="),
+        (labelled(["[0,25]", "(25,50]", "(50,200]"]), "not those of breaks="),
         (labelled(["0-50", "50-100", "100+"]), "no end"),
+        (labelled(["[0,50]", "(50,100]", "(100,Inf]"]), "no end"),
         (
             oz.read_survey(
                 pd.DataFrame({"site": [1], "0-50": 3, "100-200": 1, "50-100": 2}),
@@ -152,3 +156,11 @@ def test_density_is_no_extrapolation():
     model = oz.NMixture("~ offset(log(area))", observation=binned().observation)
     fit = fit_at(model, survey, pd.Series([-1.0, 4], model.coefficients(survey)))
     assert fit.predict("abundance", {"area": 1})["mean"].item() == pytest.approx(np.exp(-1))
+
+
+def test_the_report_speaks_of_bins_and_of_the_share_seen(tmp_path):
+    model, design = binned(), oz.design(30, visits=3)
+    fit = quick_fit(model, model.simulate(design, pd.Series([1.5, 4.5], model.coefficients(design)), seed=1))
+    assert "90 distance bins at 30 sites" in fit.methods() and "edges 0, 50, 100 and 200," in fit.methods()
+    page = fit.report(tmp_path / "report.html").read_text()
+    assert "Probability of seeing" in page.partition("What to distrust")[0] and "repeated counts" not in page
