@@ -79,6 +79,7 @@ NAMES = {
     "fit": fit,
     "other": lambda: fit(None),
     "site_table": sites,
+    "animals": lambda: pd.DataFrame({"site": ["S1", "S1", "S4", "S4"], "distance": [0, 30, 42, 120]}),
     "plots": lambda: sites().drop(columns="site"),
     "records": lambda: np.random.default_rng(1).integers(2, size=(2, N_SITES, 3)),
     "grid": grid,
