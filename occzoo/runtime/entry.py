@@ -64,7 +64,8 @@ class Function:
         threads: int = 1,
     ) -> None:
         """`sections` may be a function that makes them, where each thread needs its own."""
-        self.size, self._sections = argument.shape[0], sections
+        self.size = argument.shape[0]
+        self._sections = sections  # keeps alive the threads that its steps call on
         self._programs = [Program(sections() if callable(sections) else sections) for _ in range(threads)]
         copies = [p.table(Copy(run_steps.address, p.address, argument, gradient)) for p in self._programs]
         busy = np.zeros(threads * _FLAG_SPACING, dtype=np.int64)
