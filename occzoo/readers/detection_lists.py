@@ -55,21 +55,25 @@ def check_for_zeros(records: Records, roles: Roles, n_sites: int) -> list[str]:
         or roles.limit
     ):
         return []
-    if not ((y > 0) & (y == np.floor(y))).all():
+    is_found = pd.Series((y > 0) & (y == np.floor(y)), ids.index)
+    by_species = is_found.groupby(ids.get("species", np.zeros(len(ids))), observed=True)
+    if not (is_list := by_species.all()).any():
         return []
     visits = ids.drop(columns="species", errors="ignore").drop_duplicates()
-    has_gaps = len(ids) < len(visits) * (ids["species"].nunique() if "species" in ids else 1)
+    suspects = is_list & (by_species.size() < len(visits))
     # Each site of a whole survey of abundant animals has several counts.
     is_ragged = visits["site"].value_counts().loc[lambda n: n > 0].nunique() > 1 and (
         (y == 1).all() or len(y) > 9
     )
-    if has_gaps or is_ragged or n_sites > ids["site"].nunique():
+    if suspects.any() or (is_list.all() and (is_ragged or n_sites > ids["site"].nunique())):
+        whose = "" if is_list.all() else f" of {listing(suspects.index[suspects])}"
         raise InputError(
-            "The detections hold no 0, so they look like a list of what was found. Give the table of all visits made "
-            "as checklists=, or pass zero_fill=True if every visit found something. If no visit missed its "
+            f"The detections{whose} hold no 0, so they look like a list of what was found. Give the table of all "
+            "visits made as checklists=, or pass zero_fill=True if every visit has a row. If no visit missed its "
             "species, pass zero_fill=False."
         )
-    return ["No record is 0. If the table lists only detections, read it with checklists= or zero_fill=True."]
+    note = "No record is 0. If the table lists only detections, read it with checklists= or zero_fill=True."
+    return [note] if is_list.all() else []
 
 
 def with_visit_ids(table: Table, checklists: Table, roles: Roles) -> Table:

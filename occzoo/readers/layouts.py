@@ -162,8 +162,13 @@ def _responses(
 
     measures = {stem_key(name) for role in MEASURES if (name := roles.name_of(role))}
     runs = [block for key, block in blocks.items() if len(block.columns) > 1 and key not in measures]
-    single = [name for name in [table.find("y")] if name and name in others and not _is_northing(table, name)]
+    single = [name for name in [table.find("y")] if name and name in others]
     candidates: list[str | Block] = [*single, *runs]
+    if single and not runs and y_is_a_coordinate(table, roles):
+        raise InputError(
+            f"In {table.name}, {single[0]!r} looks like a coordinate. Name the column of detections with y=, even if "
+            "it is that one. If each row is a detection, rename the coordinates, as to east and north."
+        )
     if len(candidates) == 1:
         if runs:
             refuse_strays(runs[0], blocks)
@@ -179,8 +184,20 @@ def _responses(
     )
 
 
-def _is_northing(table: Table, column: str) -> bool:
-    return bool(table.find("x") and (as_numbers(as_text(table.frame[column])) > _LEAST_NORTHING).all())
+def y_is_a_coordinate(table: Table, roles: Roles) -> bool:
+    """Whether a column y beside an x is unlike detections, which change between visits and are sometimes 0."""
+    column, site = table.find("y"), roles.id_columns(table, ["site"]).get("site")
+    if not (column and site and table.find("x")):
+        return False
+    y = as_numbers(as_text(table.frame[column])).dropna()
+    by_site = y.groupby(table.frame[site], observed=True)
+    if y.isin([0, 1]).all():
+        return False
+    if (y > _LEAST_NORTHING).all():
+        return True
+    if by_site.ngroups < len(y):
+        return bool(by_site.nunique().max() == 1)
+    return bool(y.all()) and not roles.id_columns(table, ["trials", "limit"])
 
 
 def read_covariates(

@@ -25,7 +25,7 @@ from occzoo.readers.detection_tables import is_by_species, load_detections
 from occzoo.readers.folders import read_folder
 from occzoo.readers.joining import Side, join_effort, read_side
 from occzoo.readers.keywords import SurveyKeywords
-from occzoo.readers.layouts import Records, read_records, stack
+from occzoo.readers.layouts import Records, read_records, stack, y_is_a_coordinate
 from occzoo.readers.pao import read_pao
 from occzoo.readers.roles import Roles, is_table, read_amounts, refuse_unknown_factors
 from occzoo.readers.row_order import link_by_row
@@ -202,9 +202,10 @@ def _read_records(detections: Table | Path | Mapping[str, Table | Path], roles: 
 
 def _for_species(source: Table | Path, key: Any, roles: Roles) -> Roles:
     """In one species' table of visits that has no y, a column with the species' name holds the detections."""
-    if isinstance(source, Path) or roles.y is not None or source.find("y"):
+    if isinstance(source, Path) or roles.y is not None or not roles.id_columns(source, ["visit"]):
         return roles
-    return replace(roles, y=source.find(cells.label(key))) if roles.id_columns(source, ["visit"]) else roles
+    has_y = source.find("y") and not y_is_a_coordinate(source, roles)
+    return roles if has_y else replace(roles, y=source.find(cells.label(key)))
 
 
 def _as_species(records: Records, key: Any) -> Records:

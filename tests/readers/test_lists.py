@@ -149,8 +149,33 @@ def test_a_species_own_column_holds_its_detections_and_is_no_list():
         oz.read_survey({"vulpes": fox, "felis": cat}, zero_fill=True)
 
 
-def test_a_northing_is_not_taken_for_the_detections():
-    table = pd.DataFrame({"site": [1, 2], "x": [234870.1, 237083.0], "y": [3767154, 3766804], "seen": [0, 2]})
-    with pytest.raises(oz.InputError, match="Which columns"):
+@pytest.mark.parametrize(
+    "north", [[3767154, 3766804], [-45.1, -45.3], [0, 7]], ids=["UTM", "degrees", "grid"]
+)
+def test_a_coordinate_is_not_taken_for_the_detections(north):
+    places = pd.DataFrame({"site": [1, 2], "X": [3, 4], "Y": north})
+    table = places.merge(pd.DataFrame({"site": [1, 1, 2], "visit": [1, 2, 1], "fox": [1, 2, 0]}))
+    listed = table.assign(species="fox").drop(columns="fox")
+    for unclear, keywords in [(table, {}), (listed, {"zero_fill": True})]:
+        with pytest.raises(oz.InputError, match=r"'Y' looks like a coordinate.*y="):
+            oz.read_survey(unclear, **keywords)
+    for survey in (oz.read_survey(table, y="fox"), oz.read_survey({"fox": table})):
+        assert survey.y.ravel().tolist() == [1, 2, 0]
+
+
+def test_on_single_visits_a_coordinate_is_told_from_counts():
+    table = pd.DataFrame({"site": [1, 2], "x": [5.1, 5.2], "y": [45.2, 45.3]})
+    with pytest.raises(oz.InputError, match="looks like a coordinate"):
         oz.read_survey(table)
-    assert oz.read_survey(table, y="seen").y.ravel().tolist() == [0, 2]
+    for counts in (table.assign(y=[0, 4]), table.assign(y=[2, 4], trials=5)):
+        assert oz.read_survey(counts).y.max() == 4
+
+
+def test_one_species_list_beside_anothers_whole_table_is_refused():
+    fox = pd.DataFrame({"site": [1, 1, 2], "visit": [1, 2, 1], "y": [1, 0, 0]})
+    tables = {"fox": fox, "cat": fox.assign(y=1)[2:]}
+    with pytest.raises(oz.InputError, match="detections of 'cat' hold no 0"):
+        oz.read_survey(tables)
+    assert oz.read_survey(tables, zero_fill=True).y[:, 0].tolist() == [0, 0, 1]
+    assert np.isnan(oz.read_survey(tables, zero_fill=False).y[:2, 0]).all()
+    assert not oz.read_survey(tables | {"cat": fox.assign(y=1)}).notes
