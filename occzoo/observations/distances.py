@@ -125,25 +125,31 @@ class Distances(OnceEach):
 
         return {"detection": Summary("Probability of seeing an animal that is within the last break", seen)}
 
+    def _are_bins(self, ranges: np.ndarray) -> bool:
+        """Labels such as 0-10 and 11-20 may miss a break by the step between them."""
+        own, step = np.c_[self.breaks[:-1], self.breaks[1:]], (ranges[1:, 0] - ranges[:-1, 1]).max()
+        return len(ranges) == len(own) and any(
+            np.allclose(ranges, own / unit, atol=step + 1e-9) for unit in _UNITS
+        )
+
     def require_fitting(self, survey: Survey, uses_effort: bool) -> None:
+        if (ranges := as_ranges(labels := visit_labels(survey))) and not self._are_bins(np.array(ranges)):
+            raise InputError(
+                f"The bins are labelled {listing(labels, 8)}, which are not those of breaks={list(self.breaks)}. "
+                "Correct the breaks, give any empty bin its zeros, and leave out any last bin that has no end."
+            )
         bins, n_bins = survey.visits["visit"].to_numpy(), len(self.breaks) - 1
         recorded = ~np.isnan(survey.y).all(axis=1)
         said = f"breaks= makes {n_bins} bins, which are the visits 1 to {n_bins}"
         if (stray := recorded & ((bins < 1) | (bins > n_bins))).any():
             raise InputError(
-                f"{said}, but there is a record at {describe_visit(survey, int(stray.argmax()))}."
+                f"{said}, but there is a record at {describe_visit(survey, int(stray.argmax()))}. "
+                "Number the bins from 1, or correct the breaks."
             )
         if absent := sorted(set(range(1, n_bins + 1)) - set(bins[recorded].tolist())):
             raise InputError(
                 f"{said}, but no site has visit {absent[0]}. Correct the breaks, or give that bin its zeros."
             )
-        if ranges := as_ranges(labels := visit_labels(survey)):
-            edges = np.append(ranges[0][0], [high for _, high in ranges])
-            if not any(np.allclose(edges * unit, self.breaks) for unit in _UNITS):
-                raise InputError(
-                    f"The bins are labelled {listing(labels, 8)}, which are not those of breaks={list(self.breaks)}. "
-                    "Correct the breaks, and leave out any last bin that has no end."
-                )
         efforts = by_species(survey, "effort", survey.species, survey.full_effort or 1)
         if uses_effort and (uneven := recorded & (efforts != (survey.full_effort or 1)).any(axis=1)).any():
             raise InputError(

@@ -62,7 +62,7 @@ class OnceEach(Observation):
 
 
 def visit_labels(survey: Survey) -> list[str]:
-    """Any words that the visits were numbered from, in that order. It is refused where it is only alphabetical."""
+    """Any words that the visits were numbered from, in that order. It is refused where it may be the wrong one."""
     if "visit_label" not in survey.visits or survey.visits["visit_label"].dtype != "str":
         return []
     labels = (
@@ -75,7 +75,8 @@ def visit_labels(survey: Survey) -> list[str]:
     numbers: Sequence[Sequence[float]] = as_ranges(labels) or [
         [float(n) for n in re.findall(r"[0-9]+(?:\.[0-9]+)?", text)[:1]] for text in labels
     ]
-    if not all(numbers) or any(one[0] >= other[0] for one, other in pairwise(numbers)):
+    are_times = any(":" in text for text in labels)  # which wrap at noon or midnight
+    if are_times or not all(numbers) or any(one[0] >= other[0] for one, other in pairwise(numbers)):
         raise InputError(
             f"The visits run {listing(labels, 8)}, which need not be their true order. Number the passes or bins "
             "1, 2, 3 in the table; in a wide one, list their columns in order with y=[...]."

@@ -15,6 +15,7 @@ MAX_SEASON_GAP = 30
 _WHOLE = re.compile(r"-?[0-9]{1,15}(?:[.,]0+)?")
 _END = r"([0-9]+(?:\.[0-9]+)?(?:e\+[0-9]+)?|[Ii]nf)"
 _CUT = re.compile(rf"[^0-9]*[\[(]{_END}, ?{_END}[\])]")  # as R's cut() labels a bin
+_HEADING = re.compile(r"X\.?([0-9]+)\.([0-9]+)[^0-9]*")  # as R's read.csv() respells 0-25
 
 
 def whole_numbers(labels: Iterable[str]) -> list[int] | None:
@@ -25,10 +26,10 @@ def whole_numbers(labels: Iterable[str]) -> list[int] | None:
 
 
 def as_ranges(labels: Iterable[str]) -> list[tuple[float, float]] | None:
-    """The ends of labels such as "<25", "25-50 m", "(50,75]" and "75+", if together they cover one stretch."""
+    """The ends of labels such as "<25", "25-50 m", "(50,75]" and "76+", if together they cover one stretch."""
     ranges = []
     for label in labels:
-        if cut := _CUT.fullmatch(label):
+        if cut := _CUT.fullmatch(label) or _HEADING.fullmatch(label):
             ends = [float(text) for text in cut.groups()]
         else:
             ends = [float(text.replace(",", ".")) for text in re.findall(r"[0-9]+(?:[.,][0-9]+)?", label)]
@@ -37,7 +38,7 @@ def as_ranges(labels: Iterable[str]) -> list[tuple[float, float]] | None:
         if len(ends) != 2 or ends[0] >= ends[1]:
             return None
         ranges.append((ends[0], ends[1]))
-    is_whole = all(high == low for (_, high), (low, _) in pairwise(sorted(ranges)))
+    is_whole = all(0 <= low - high <= 1 for (_, high), (low, _) in pairwise(sorted(ranges)))
     return ranges if len(ranges) > 1 and is_whole else None
 
 

@@ -109,6 +109,9 @@ def labelled(labels, **keywords):
         ["0-0.05", "0.05-0.1", "0.1-0.2"],
         ["0 to 50 m", "50 to 100 m", "100 to 200 m"],
         ["[0,50]", "(50,1e+02]", "(1e+02,200]"],
+        ["0-50", "51-100", "101-200"],
+        ["0-49.9", "50-99.9", "100-199.9"],
+        ["X0.50", "X50.100", "X100.200"],
         ["bin1", "bin2", "bin3"],
     ],
 )
@@ -126,12 +129,16 @@ def test_labelled_bins_are_in_the_order_of_distance(labels, keywords):
         (labelled(["0-25", "25-50", "50-200"]), "not those of breaks="),
         (labelled(["0-25", "25-50", "50-100"]), "not those of breaks="),
         (labelled(["[0,25]", "(25,50]", "(50,200]"]), "not those of breaks="),
+        (labelled(["0-25", "26-50", "51-200"]), "not those of breaks="),
+        (labelled(["X0.25", "X25.50", "X50.200"]), "not those of breaks="),
+        (labelled(["50-100", "100-200"]), "give any empty bin its zeros"),
+        (labelled(["11:30", "12:30", "1:30"]), "true order"),
         (labelled(["0-50", "50-100", "100+"]), "no end"),
         (labelled(["[0,50]", "(50,100]", "(100,Inf]"]), "no end"),
         (
             oz.read_survey(
-                pd.DataFrame({"site": [1], "0-50": 3, "100-200": 1, "50-100": 2}),
-                y=["0-50", "100-200", "50-100"],
+                pd.DataFrame({"site": [1], "0-50": 3, "101-200": 1, "50-100": 2}),
+                y=["0-50", "101-200", "50-100"],
             ),
             "true order",
         ),
