@@ -32,10 +32,13 @@ def in_memory(grid: xr.Dataset) -> xr.Dataset:
 def grid_table(grid: xr.Dataset, wanted: Sequence[str]) -> tuple[pd.DataFrame, xr.DataArray]:
     """A row a cell with the wanted variables and coordinates, and a template of the grid's shape."""
     grid = in_memory(grid)
+    blanks = {name: layer.attrs["_FillValue"] for name, layer in grid.items() if "_FillValue" in layer.attrs}
+    inputs, is_tile = _inputs(grid), "tile" in grid.encoding
+    grid = grid.assign({name: grid[name].where(grid[name] != blank) for name, blank in blanks.items()})
     present = [name for name in wanted if name in grid.variables]
     arrays = xr.broadcast(*grid.data_vars.values(), *(grid[name] for name in present or grid.dims))
     template = arrays[0].copy(deep=False)
-    template.encoding = {"inputs": _inputs(grid), "is_tile": "tile" in grid.encoding}
+    template.encoding = {"inputs": inputs, "is_tile": is_tile}
     values = {
         name: array.values.ravel()
         for name, array in zip(present, arrays[len(grid.data_vars) :], strict=False)

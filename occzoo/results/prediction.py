@@ -225,7 +225,11 @@ class Predictions:
             while free in table:
                 free = set_aside(free)
             table = table.rename(columns={name: free})
-        return table.iloc[np.repeat(np.arange(n_rows), n_outputs)].reset_index(drop=True).assign(**added)
+        table = table.iloc[np.repeat(np.arange(n_rows), n_outputs)].reset_index(drop=True).assign(**added)
+        if rows.index is None:
+            return table
+        # Its named levels are columns by now, and pandas refuses a name that is both.
+        return table.set_axis(rows.index.repeat(n_outputs).set_names([None] * rows.index.nlevels))
 
     def effort(self) -> dict[str, float]:
         """The effort that a quantity of one visit is for, unless it is ignored or is a covariate."""

@@ -103,8 +103,13 @@ def write_raster(prediction: xr.Dataset, path: str | Path, crs: Any = None, over
     from tqdm.dask import TqdmCallback
 
     require_writable({Path(path): is_prediction_raster}, overwrite, prediction.encoding.get("inputs", ()))
-    raster = _as_bands(prediction)
-    if crs := crs or prediction.rio.crs:
+    raster, own = _as_bands(prediction), prediction.rio.crs
+    if crs and own and own != crs:
+        raise InputError(
+            f"The grid is in {own}, and crs= moves no cell. Leave it out, and reproject the file in a GIS; or if "
+            "the grid's own is wrong, write prediction.rio.write_crs(crs)."
+        )
+    if crs := crs or own:
         raster = raster.rio.write_crs(crs)
     tags = {"TIFFTAG_SOFTWARE": MAKER}
     if "full_effort" in prediction.coords:
@@ -168,7 +173,8 @@ def _as_bands(prediction: xr.Dataset) -> Any:
     spatial = [dim for dim in prediction["mean"].dims if dim not in labelled]
     if len(spatial) != 2:
         raise InputError(
-            f"A GeoTIFF needs two dimensions of coordinates, and the grid has {listing(spatial)}."
+            f"A GeoTIFF needs two dimensions of coordinates, and the grid has {listing(spatial)}. "
+            "Choose along any other, as in prediction.isel(band=0)."
         )
     first, second = (_axis(prediction, dim) for dim in spatial)
     if first == second:

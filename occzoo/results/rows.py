@@ -30,6 +30,7 @@ class Rows:
     usable: np.ndarray
     grid: xr.DataArray | None = None  # whose cells the rows are
     own: pd.DataFrame | None = None  # all the columns of a table of new data, ids included
+    index: pd.Index | None = None  # a DataFrame's, by which pandas lines a result up with it
 
     @classmethod
     def of(
@@ -149,7 +150,8 @@ def new_rows(
                 f"The new data lack the column {name!r}. They have {listing(known, 20)}. Add it, or set it with at=."
             )
         frames[owner] = table.assign(**traits)[[name for name in columns if name not in lacking]]
-    return Rows.of(ids, frames, grid, own if grid is None else None)
+    rows = Rows.of(ids, frames, grid, own if grid is None else None)
+    return replace(rows, index=newdata.index) if isinstance(newdata, pd.DataFrame) else rows
 
 
 def _sites_or_blanks(table: pd.DataFrame, survey: Survey) -> Any:

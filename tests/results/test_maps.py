@@ -107,6 +107,22 @@ def test_a_map_keeps_its_projection_and_nothing_of_the_last_map(rasterio, tmp_pa
     assert list(tmp_path.iterdir()) == [path]
 
 
+def test_a_grid_is_not_relabelled_with_another_projection(rasterio, tmp_path):
+    grid = flat_map(0.25).rio.write_crs(32618)
+    with pytest.raises(oz.InputError, match="is in EPSG:32618, and crs= moves no cell"):
+        oz.write_raster(grid, tmp_path / "map.tif", "EPSG:4326")
+    for each, crs in [(grid, "EPSG:32618"), (grid, 32618), (grid.rio.write_crs(32619), None)]:
+        with rasterio.open(oz.write_raster(each, tmp_path / "map.tif", crs)) as raster:
+            assert raster.crs == each.rio.crs
+
+
+def test_a_layers_fill_value_is_missing(fit):
+    grid = GRID.copy(deep=True)
+    grid["forest"][0, 0] = grid["forest"].attrs["_FillValue"] = -9999
+    predicted = fit.predict("occupancy", grid)["mean"]
+    assert predicted[0, 0].isnull() and (predicted.isnull() == (grid["forest"].fillna(-9999) == -9999)).all()
+
+
 @pytest.mark.parametrize(
     "names", ["utm_e utm_n", "E N", "UTMX UTMY", "decimalLongitude decimalLatitude", "a y_km"]
 )

@@ -86,7 +86,7 @@ def test_the_table_summarises_the_draws(fit):
 def test_fitted_detection_has_a_row_for_each_ragged_visit(fit):
     rows = fit.survey.visits.merge(fit.survey.sites["x"].reset_index())
     fitted, new = fit.predict("detection"), fit.predict("detection", rows)
-    pd.testing.assert_frame_equal(fitted, new[list(fitted)])
+    pd.testing.assert_frame_equal(fitted, new[list(fitted)].reset_index(drop=True))
     assert set(new) == {*fitted, *rows}
 
 
@@ -95,7 +95,15 @@ def test_rows_that_lack_a_covariate_stay_missing_in_place(fit, monkeypatch):
     monkeypatch.setattr("occzoo.results.prediction._CELLS_AT_ONCE", 1)
     table = fit.predict("occupancy", new, species="a")
     assert list(table["site"]) == ["z", "y", "x"] and list(table["mean"].isna()) == [False, True, False]
-    assert table["mean"][2] == pytest.approx(fit.predict("occupancy", {"x": 2}, species="a")["mean"].item())
+    assert table["mean"][3] == pytest.approx(fit.predict("occupancy", {"x": 2}, species="a")["mean"].item())
+
+
+def test_predictions_line_up_with_a_sorted_table(fit):
+    new = pd.DataFrame({"x": [1.0, -1.0, 0.0]})
+    expected = fit.predict("occupancy", new, species="a")["mean"].tolist()
+    for table in (new.sort_values("x"), new.rename_axis("plot").sort_values("x")):
+        predicted = fit.predict("occupancy", table).query("species == 'a'")
+        assert table.assign(psi=predicted["mean"]).sort_index()["psi"].tolist() == pytest.approx(expected)
 
 
 def test_levels_that_look_like_numbers_survive_a_file(tmp_path):
