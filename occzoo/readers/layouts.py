@@ -189,12 +189,13 @@ def y_is_a_coordinate(table: Table, roles: Roles) -> bool:
     column, site = table.find("y"), roles.id_columns(table, ["site"]).get("site")
     if not (column and site and table.find("x")):
         return False
-    y = as_numbers(as_text(table.frame[column])).dropna()
-    by_site = y.groupby(table.frame[site], observed=True)
+    given = table.frame[column]
+    y = (given if given.dtype.kind in "iuf" else as_numbers(as_text(given))).dropna()
     if y.isin([0, 1]).all():
         return False
     if (y > _LEAST_NORTHING).all():
         return True
+    by_site = y.groupby(table.frame[site], observed=True)
     if by_site.ngroups < len(y):
         return bool(by_site.nunique().max() == 1)
     return bool(y.all()) and not roles.id_columns(table, ["trials", "limit"])

@@ -163,6 +163,13 @@ def test_a_coordinate_is_not_taken_for_the_detections(north):
         assert survey.y.ravel().tolist() == [1, 2, 0]
 
 
+def test_a_northing_may_change_between_visits():
+    table = pd.DataFrame({"site": 1, "visit": [1, 2], "x": 234870.1, "y": [3767154, 3767160], "seen": [0, 2]})
+    with pytest.raises(oz.InputError, match="looks like a coordinate"):
+        oz.read_survey(table)
+    assert oz.read_survey(table, y="seen").y.ravel().tolist() == [0, 2]
+
+
 def test_on_single_visits_a_coordinate_is_told_from_counts():
     table = pd.DataFrame({"site": [1, 2], "x": [5.1, 5.2], "y": [45.2, 45.3]})
     with pytest.raises(oz.InputError, match="looks like a coordinate"):

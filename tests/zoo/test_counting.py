@@ -135,12 +135,14 @@ def test_labelled_bins_are_in_the_order_of_distance(labels, keywords):
         (labelled(["11:30", "12:30", "1:30"]), "true order"),
         (labelled(["0-50", "50-100", "100+"]), "no end"),
         (labelled(["[0,50]", "(50,100]", "(100,Inf]"]), "no end"),
-        (
-            oz.read_survey(
-                pd.DataFrame({"site": [1], "0-50": 3, "101-200": 1, "50-100": 2}),
-                y=["0-50", "101-200", "50-100"],
-            ),
-            "true order",
+        *(
+            (
+                oz.read_survey(
+                    pd.DataFrame({"site": [1], "0-50": 3, far: 1, "50-100": 2}), y=["0-50", far, "50-100"]
+                ),
+                "true order",
+            )
+            for far in ("100-200", "101-200")
         ),
     ],
 )
